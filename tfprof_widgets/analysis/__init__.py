@@ -1,0 +1,1 @@
+"""Functions of the model. They know no file format and no screen."""

@@ -1,0 +1,115 @@
+"""A model's graph, and what tfprof records for each of its nodes in each step."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pandas as pd
+
+Shape = tuple[int, ...]  # () is unknown; a scalar is (1,), as in tfprof
+
+TRAINABLE = "_trainable_variables"
+_VARIABLE_OPS = frozenset({"Variable", "VariableV2", "VarHandleOp", "AutoReloadVariable"})
+_PLAIN_OP = re.compile(r"_?[A-Z][A-Za-z0-9]*")
+_LIBRARY_PATH = re.compile(r"(site|dist)-packages[/\\]|[/\\]lib[/\\]python\d|tensorflow[/\\]python[/\\]|^<frozen")
+
+
+class Frame(NamedTuple):
+    """One call in the stack that created a node."""
+
+    file: str
+    line: int
+    function: str
+    text: str = ""  # the source line, if the log holds it
+    function_line: int = 0
+
+
+@dataclass(slots=True)
+class Node:
+    name: str
+    op: str  # a node known only from a trace has its name here, as in tfprof
+    inputs: tuple[tuple[str, int], ...] = ()  # producer and output slot; control inputs have slot 0
+    shape: Shape = ()
+    output_shapes: tuple[Shape, ...] = ()
+    types: frozenset[str] = frozenset()  # further op types, from the op log
+    device: str = ""  # the first host line it ran on, in lower case
+    flops: int = 0  # of one run
+    stack: tuple[Frame, ...] = ()  # outermost call first
+    data_format: str = ""
+    traced_op: str = ""  # the op as the trace names it
+
+    @property
+    def known_op(self) -> str | None:
+        """The op for the op table, where a node known only from a trace is not its own op type."""
+        if self.op != self.name:
+            return self.op
+        return self.traced_op or (self.op if _PLAIN_OP.fullmatch(self.op) else None)
+
+    @property
+    def elements(self) -> int:
+        """tfprof's `parameters`: the size of any fully known shape, a placeholder's too."""
+        size = math.prod(self.shape) if self.shape and min(self.shape) >= 0 else 0
+        return size if size < 2**63 else 0
+
+    @property
+    def params(self) -> int | None:
+        is_variable = self.op in _VARIABLE_OPS or TRAINABLE in self.types
+        return self.elements if is_variable and self.shape and min(self.shape) >= 0 else None
+
+    @property
+    def source(self) -> str | None:
+        """The innermost line of the user's own code that led to this node."""
+        for frame in reversed(self.stack):
+            if frame.file and not _LIBRARY_PATH.search(frame.file):
+                return f"{frame.file}:{frame.line}"
+        return None
+
+
+STEP_FIGURES = (
+    "run_count",
+    "accelerator_exec_micros",
+    "cpu_exec_micros",
+    "requested_bytes",
+    "peak_bytes",
+    "residual_bytes",
+    "output_bytes",
+)
+
+
+@dataclass
+class NodeRuns:
+    """Timings by tfprof's rules. In both frames `node` is a position in Graph.nodes."""
+
+    steps: list[int]
+    # A row per node and step that it has: node, step, STEP_FIGURES, first_us, last_us (0 if never timed).
+    by_step: pd.DataFrame
+    # A row per timed record that tfprof counts: node, step, line, accelerator, start_us, duration_us,
+    # output_bytes, allocator_bytes.
+    records: pd.DataFrame
+
+
+@dataclass
+class Graph:
+    nodes: list[Node] = field(default_factory=list)
+    positions: dict[str, int] = field(default_factory=dict)
+
+    def add(self, node: Node) -> int:
+        """The position of the node with this name; `node` is added if it is the first."""
+        position = self.positions.setdefault(node.name, len(self.nodes))
+        if position == len(self.nodes):
+            self.nodes.append(node)
+        return position
+
+    def get(self, name: str) -> Node | None:
+        position = self.positions.get(name)
+        return None if position is None else self.nodes[position]
+
+    def input_shapes(self, node: Node) -> list[Shape]:
+        shapes = []
+        for name, slot in node.inputs:
+            producer = self.get(name)
+            shapes.append(producer.output_shapes[slot] if producer and slot < len(producer.output_shapes) else ())
+        return shapes

@@ -1,0 +1,1 @@
+"""Files to model objects: one module or package per format."""

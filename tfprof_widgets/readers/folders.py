@@ -1,0 +1,159 @@
+"""Which files of a folder make a profile: a run of a log directory, or tfprof's parts."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from ..model.errors import ProfileError, listing, unknown_name
+from ..model.units import counted
+from .formats import FORMATS, Kind, find_kind
+from .source import Location, open_source
+from .tfprof import GRAPH_KINDS
+
+MOST_DEPTH = 8
+MOST_FOLDERS = 20_000
+_XSPACE_NAME = re.compile(r"\.xplane\.pb(\.gz)?$")
+# A file named like these is meant to be read, so it is an error if it cannot be.
+_PROFILE_PART_NAME = re.compile(r"^(graph\.pb(txt)?|saved_model\.pb(txt)?|run_meta(data)?[-_.\d]*(pb|pbtxt)?)(\.gz)?$")
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    folder: Location
+    time: datetime
+
+
+def natural_key(name: str) -> list[Any]:
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split(r"([0-9]{1,30})", name))]
+
+
+def is_folder(location: Location) -> bool:
+    if location.address.startswith(("http://", "https://")):  # every page would pass for one
+        return False
+    with location.explaining():
+        system, path = location.file_system()
+        return bool(system.isdir(path))
+
+
+def _entries(folder: Location) -> list[tuple[Location, dict[str, Any]]]:
+    """What is in a folder, in natural order, without hidden files."""
+    with folder.explaining():
+        system, path = folder.file_system()
+        found = {info["name"].rstrip("/").rpartition("/")[2]: info for info in system.ls(path, detail=True)}
+    names = sorted((name for name in found if not name.startswith(".")), key=natural_key)
+    return [(Location(f"{folder.address.rstrip('/')}/{name}"), found[name]) for name in names]
+
+
+def _is_subfolder(location: Location, info: dict[str, Any]) -> bool:
+    return is_folder(location) if info.get("islink") else info["type"] == "directory"
+
+
+def find_runs(root: Location) -> list[Run]:
+    """The profiler's runs at or below `root`, oldest first."""
+    runs = []
+    waiting: deque[tuple[Location, tuple[str, ...]]] = deque([(root, ())])
+    for _ in range(MOST_FOLDERS):
+        if not waiting:
+            break
+        folder, path = waiting.popleft()
+        try:
+            entries = _entries(folder)
+        except ProfileError:
+            if not path:
+                raise
+            continue
+        files = []
+        for location, info in entries:
+            if not _is_subfolder(location, info):
+                files.append((location, info))
+            elif len(path) < MOST_DEPTH:
+                waiting.append((location, (*path, location.name)))
+        in_plugin = folder.address.replace("\\", "/").rstrip("/").split("/")[-3:-1] == ["plugins", "profile"]
+        if files and (in_plugin or any(_XSPACE_NAME.search(location.name) for location, _ in files)):
+            name = "/".join(path).replace("plugins/profile/", "") or folder.name
+            runs.append(Run(name, folder, _time_of(folder.name, [info for _, info in files])))
+            if not path:
+                break
+    return sorted(runs, key=lambda run: (run.time, natural_key(run.name)))
+
+
+def _time_of(folder_name: str, files: list[dict[str, Any]]) -> datetime:
+    """The time in a run's name, which survives copying, or else that of its newest file."""
+    try:
+        return datetime.strptime(folder_name.replace("-", "_"), "%Y_%m_%d_%H_%M_%S")
+    except ValueError:
+        times = [info.get("mtime") or info.get("LastModified") or info.get("created") or 0 for info in files]
+        seconds = [time.timestamp() if isinstance(time, datetime) else time for time in times]
+        return datetime.fromtimestamp(max((each for each in seconds if isinstance(each, int | float)), default=0))
+
+
+def choose_run(root: Location, runs: list[Run], wanted: str | None) -> tuple[Run, list[str]]:
+    if wanted is None:
+        note = (
+            f"{root.address} has {counted(len(runs), 'run')}; this is the newest, {runs[-1].name}. "
+            f"Pick another with run=: {listing((run.name for run in reversed(runs[:-1])), 5)}."
+        )
+        return runs[-1], [note] if len(runs) > 1 else []
+    wanted = str(wanted).replace("plugins/profile/", "").strip("/")
+    exact = [run for run in runs if run.name == wanted]
+    matches = exact or [run for run in runs if f"/{wanted}/" in f"/{run.name}/"]
+    if not matches:
+        raise ProfileError(f"{root.address}: {unknown_name('run', wanted, (run.name for run in runs))}")
+    note = f"run='{wanted}' fits {len(matches)} runs; this is the newest of them, {matches[-1].name}."
+    return matches[-1], [note] if len(matches) > 1 else []
+
+
+def profile_files(folder: Location, kinds: tuple[Kind, ...]) -> tuple[list[Location], list[str]]:
+    """The files of `folder` that make one profile, and a note on those left out."""
+    files = [location for location, info in _entries(folder) if not _is_subfolder(location, info)]
+    found: dict[Location, Kind | None] = {}
+    for location in files:
+        if _XSPACE_NAME.search(location.name) and any(kind.format == "xplane" for kind in kinds):
+            found[location] = next(kind for kind in kinds if kind.format == "xplane")
+        elif (kind := _peek(location, kinds)) or _PROFILE_PART_NAME.match(location.name):
+            found[location] = kind
+    if not found:
+        held = f"It holds: {listing((file.name for file in files), 5)}." if files else "It holds no files."
+        raise ProfileError(
+            f"{folder.address}: no profile in this folder. {held} Record one with "
+            "tf.profiler.experimental.Profile(logdir), or the TensorBoard callback's profile_batch."
+        )
+    formats = {kind.format for kind in found.values() if kind}
+    # Other files beside a host's trace are the same capture again, or summaries of it.
+    traced = next((name for name, each in FORMATS.items() if each.file_per_host and name in formats), None)
+    if traced:
+        return [
+            file for file, kind in found.items() if kind and (kind.format == traced or kind.name in GRAPH_KINDS)
+        ], []
+    chosen = _one_of_each(found)
+    left_out = [file.name for file in found if file not in chosen]
+    note = f"{folder.address}: read {listing((file.name for file in chosen), 8)}; left out {listing(left_out, 8)}."
+    return chosen, [note] if left_out else []
+
+
+def _peek(location: Location, kinds: tuple[Kind, ...]) -> Kind | None:
+    try:
+        with ExitStack() as closer:
+            return find_kind(open_source(location, closer), kinds)
+    except ProfileError:
+        return None
+
+
+def _one_of_each(found: dict[Location, Kind | None]) -> list[Location]:
+    """Of files that say the same thing, keep one: the parts or the saved profile, and one graph."""
+
+    def of_kind(*names: str) -> list[Location]:
+        return [file for file, kind in found.items() if kind and kind.name in names]
+
+    steps, saved = of_kind("RunMetadata", "StepStats"), of_kind("ProfileProto")
+    graph = of_kind("GraphDef")[:1] or of_kind("SavedModel")[:1] or of_kind("MetaGraphDef")[-1:]
+    if saved and not (steps and graph):
+        return saved[-1:]
+    kept = {*graph, *steps, *of_kind("OpLogProto"), *(file for file, kind in found.items() if kind is None)}
+    return [file for file in found if file in kept] or list(found)[-1:]
