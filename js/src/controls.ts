@@ -1,0 +1,122 @@
+// Small form controls with one look. Each shows the kernel's value unless the user is busy with it.
+import { type Child, debounced, h, put } from "./dom";
+
+export type Option = [value: string, title: string];
+
+export interface Control<T> {
+  element: HTMLElement;
+  show(value: T): void;
+}
+
+export function button(text: string, action: () => unknown, title?: string): HTMLButtonElement {
+  return h("button", { type: "button", class: "tfp-button", title, onclick: action }, text);
+}
+
+export function toolbar(...children: Child[]): HTMLElement {
+  return h("div", { class: "tfp-toolbar" }, ...children);
+}
+
+export function searchBox(label: string, changed: (text: string) => void): Control<string> {
+  const input = h("input", { type: "search", placeholder: label, "aria-label": label, spellcheck: "false" });
+  let isTyping = false;
+  const send = debounced(150, () => {
+    isTyping = false;
+    changed(input.value);
+  });
+  input.addEventListener("input", () => {
+    isTyping = true;
+    send();
+  });
+  return {
+    element: input,
+    show(text) {
+      if (!isTyping && document.activeElement !== input) input.value = text;
+    },
+  };
+}
+
+/** A labelled input that reports when the user has finished with it. */
+export function field(label: string, type: string, changed: (text: string) => void): Control<string> {
+  const input: HTMLInputElement = h("input", { type, spellcheck: "false", onchange: () => changed(input.value) });
+  return {
+    element: h("label", {}, label, input),
+    show(text) {
+      input.value = text;
+    },
+  };
+}
+
+export function toggle(text: string, label: string, changed: (isOn: boolean) => void): Control<boolean> {
+  const element = button(text, () => changed(element.ariaPressed !== "true"), label);
+  element.ariaLabel = label;
+  return {
+    element,
+    show(isOn) {
+      element.ariaPressed = String(isOn);
+    },
+  };
+}
+
+export function picker(label: string, changed: (value: string) => void) {
+  const select: HTMLSelectElement = h("select", { "aria-label": label, onchange: () => changed(select.value) });
+  const element = h("label", {}, label, select);
+  let listed = "";
+  return {
+    element,
+    /** With fewer than two options there is nothing to pick, and the picker hides. */
+    show(value: string, options: Option[]) {
+      if (listed !== JSON.stringify(options)) {
+        listed = JSON.stringify(options);
+        put(select, ...options.map(([key, title]) => h("option", { value: key }, title)));
+      }
+      select.value = value;
+      element.hidden = options.length < 2;
+    },
+  };
+}
+
+/** A button that opens a list of check boxes. */
+export function chooser(label: string, signal: AbortSignal, changed: (chosen: string[]) => void) {
+  const list = h("div", { class: "tfp-menu", role: "group", "aria-label": label });
+  const summary = h("summary", { class: "tfp-button" }, label);
+  const element = h("details", { class: "tfp-chooser" }, summary, list);
+  const boxes = () => [...list.querySelectorAll("input")];
+  list.addEventListener("change", () => changed(boxes().flatMap((box) => (box.checked ? [box.value] : []))));
+  element.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    element.open = false;
+    summary.focus();
+  });
+  const closeIfOutside = (event: Event) => {
+    if (!event.composedPath().includes(element)) element.open = false;
+  };
+  document.addEventListener("pointerdown", closeIfOutside, { signal });
+  let listed = "";
+  return {
+    element,
+    show(chosen: string[], options: Option[]) {
+      if (listed !== JSON.stringify(options)) {
+        listed = JSON.stringify(options);
+        put(list, ...options.map(([value, title]) => h("label", {}, h("input", { type: "checkbox", value }), title)));
+      }
+      for (const box of boxes()) box.checked = chosen.includes(box.value);
+    },
+  };
+}
+
+export function facts(pairs: [string, string][]): HTMLElement {
+  const entries = pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)));
+  return h("dl", { class: "tfp-facts" }, ...entries);
+}
+
+/** A name whose scopes give way before its last part does. */
+export function pathName(name: string): HTMLElement {
+  const cut = Math.max(name.lastIndexOf("/", name.length - 2) + 1, name.lastIndexOf("::") + 2);
+  const split = cut > 1 ? cut : 0;
+  return h(
+    "span",
+    { class: "tfp-path" },
+    split > 0 && h("span", { class: "tfp-scope" }, name.slice(0, split)),
+    h("span", { class: "tfp-leaf" }, name.slice(split)),
+  );
+}

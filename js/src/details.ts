@@ -1,0 +1,58 @@
+// The pane under a table, for what widgets/details.py says about the selection.
+import { button, facts, pathName } from "./controls";
+import { h } from "./dom";
+import "./styles/details.css";
+
+export interface Histogram {
+  caption: string;
+  counts: number[];
+  labels: string[];
+  ends: [string, string];
+  facts: [string, string][];
+}
+
+export interface Details {
+  title: string;
+  facts: [string, string][];
+  members?: [name: string, value: string][];
+  histogram?: Histogram | null;
+}
+
+export function histogram(data: Histogram): HTMLElement {
+  const tallest = Math.max(...data.counts);
+  const bars = data.counts.map((count, index) =>
+    // A bin with one outlier among millions must still show.
+    h(
+      "div",
+      { title: data.labels[index] },
+      count > 0 && h("div", { style: `height:max(2px,${(100 * count) / tallest}%)` }),
+    ),
+  );
+  return h(
+    "figure",
+    { class: "tfp-histogram" },
+    h("div", { class: "tfp-bins", role: "img", "aria-label": `Histogram of ${data.caption}` }, ...bars),
+    h("figcaption", {}, h("span", {}, data.ends[0]), h("span", {}, data.caption), h("span", {}, data.ends[1])),
+    facts(data.facts),
+  );
+}
+
+export function detailsPane(details: Details, close: () => void): HTMLElement {
+  const closer = button("×", close, "Clear the selection");
+  closer.ariaLabel = closer.title;
+  const members = details.members?.map(([name, value]) =>
+    h("li", { title: name }, pathName(name), h("span", {}, value)),
+  );
+  return h(
+    "div",
+    { class: "tfp-details", role: "group", "aria-label": "Details" },
+    h("div", { class: "tfp-details-title" }, h("strong", {}, details.title), closer),
+    h(
+      "div",
+      { class: "tfp-details-body" },
+      facts(details.facts),
+      members && h("ul", { class: "tfp-members" }, ...members),
+      details.histogram && histogram(details.histogram),
+    ),
+  );
+}

@@ -1,0 +1,4 @@
+import { header } from "../header";
+import { asWidget } from "../kernel";
+
+export default asWidget(header);

@@ -1,0 +1,4 @@
+import { asWidget } from "../kernel";
+import { table } from "../table";
+
+export default asWidget(table);

@@ -1,0 +1,76 @@
+// The shapes that widgets/grid.py sends, and how one cell looks.
+import { pathName } from "./controls";
+import { type Child, clamp, h } from "./dom";
+
+export interface Column {
+  key: string;
+  title: string;
+  numeric: boolean;
+  path: boolean;
+  diverging: boolean;
+  /** The length of the longest text among the first rows. */
+  chars: number;
+}
+
+export interface Row {
+  id: number;
+  cells: string[];
+  /** Per cell, in percent of its width. */
+  bars: number[];
+  selected?: boolean;
+  badges?: string[];
+  /** In a tree only. `expanded` is absent on a leaf. */
+  depth?: number;
+  expanded?: boolean | null;
+}
+
+export type SortKey = [key: string, ascending: boolean];
+
+export interface GridState {
+  /** Changes when the rows or their order do. */
+  version: number;
+  total: number;
+  columns: Column[];
+  sort: SortKey[];
+  rows: Row[];
+  /** The first selected row. */
+  reveal?: number | null;
+  tree?: boolean;
+}
+
+const CHAR_PX = 7.2;
+const INDENT_PX = 14;
+const DEEPEST_INDENT = 24;
+
+/** A column's least width. The first text column also takes whatever room is left. */
+export function naturalWidth(column: Column, isFlexible: boolean): number {
+  const content = clamp(column.chars, 5, isFlexible ? 32 : 24) * CHAR_PX + 18;
+  return Math.ceil(Math.max(content, Math.min(column.title.length, 24) * CHAR_PX + 30));
+}
+
+export function cellContent(row: Row, column: Column, index: number): Child[] {
+  const text = row.cells[index] ?? "";
+  const bar = row.bars[index] ?? 0;
+  const parts: Child[] = [];
+  if (bar) {
+    const width = Math.abs(bar) / (column.diverging ? 2 : 1);
+    const left = column.diverging ? (bar < 0 ? 50 - width : 50) : 0;
+    const sign = column.diverging ? (bar < 0 ? "down" : "up") : null;
+    parts.push(h("span", { class: "tfp-bar", "data-sign": sign, style: `left:${left}%;width:${width}%` }));
+  }
+  if (index === 0 && row.depth !== undefined) {
+    const style = `margin-left:${Math.min(row.depth, DEEPEST_INDENT) * INDENT_PX}px`;
+    parts.push(h("span", { class: "tfp-twisty", "data-open": row.expanded?.toString(), style }));
+  }
+  parts.push(column.path ? pathName(text) : h("span", { class: "tfp-text" }, text));
+  if (index === 0) parts.push(...(row.badges ?? []).map((badge) => h("span", { class: "tfp-badge" }, badge)));
+  return parts;
+}
+
+/** The sort keys after a click on `column`: it becomes the only key or, with `extend`, one more. */
+export function nextSort(sort: SortKey[], column: Column, extend: boolean): SortKey[] {
+  const current = sort.find(([key]) => key === column.key);
+  const clicked: SortKey = [column.key, current ? !current[1] : !column.numeric];
+  if (!extend) return [clicked];
+  return current ? sort.map((each) => (each === current ? clicked : each)) : [...sort, clicked];
+}

@@ -1,0 +1,82 @@
+// The op table: controls, grid and details pane.
+import { button, chooser, field, type Option, picker, searchBox, toggle, toolbar } from "./controls";
+import { type Details, detailsPane } from "./details";
+import { download, h, put } from "./dom";
+import { Grid } from "./grid";
+import type { GridState } from "./grid-cells";
+import type { Source } from "./source";
+
+export interface TableState extends GridState {
+  status: string;
+  filter: string;
+  regex: boolean;
+  groupBy: string | null;
+  groupings: Option[];
+  scopeDepth: number;
+  step: number | null;
+  steps: number[];
+  choices: Option[];
+  details: Details | null;
+}
+
+const MOST_LISTED_STEPS = 300;
+const DEPTHS: Option[] = [["0", "all"], ...["1", "2", "3", "4", "5", "6"].map((depth): Option => [depth, depth])];
+
+async function downloadCsv(source: Source<TableState>): Promise<void> {
+  const parts: BlobPart[] = [];
+  let start: number | null = 0;
+  while (start !== null) {
+    const reply: { result: { next: number | null }; buffers: BlobPart[] } | null = await source.request("csv", {
+      start,
+    });
+    if (!reply) return;
+    parts.push(...reply.buffers);
+    start = reply.result.next;
+  }
+  download("table.csv", parts, "text/csv");
+}
+
+export function table(source: Source<TableState>): HTMLElement {
+  const set = (traits: object) => void source.request("set", traits);
+  const setStep = (step: string) => set({ step: step === "" ? null : Number(step) });
+  const clear = () => set({ selection: [] });
+  const filter = searchBox("Filter", (text) => set({ filter: text }));
+  const regex = toggle(".*", "Use a regular expression", (isOn) =>
+    set({ regex: isOn, filter: (filter.element as HTMLInputElement).value }),
+  );
+  const group = picker("Group by", (key) => set({ group_by: key || null }));
+  const depth = picker("Levels", (levels) => set({ scope_depth: Number(levels) }));
+  const step = picker("Step", setStep);
+  const typedStep = field("Step", "number", setStep);
+  const columns = chooser("Columns", source.signal, (keys) => set({ columns: keys }));
+  const csv = button("CSV", () => downloadCsv(source), "Download all rows in view");
+  const status = h("div", { class: "tfp-status", "aria-live": "polite" });
+  const details = h("div");
+  const grid = new Grid(source, "Table", {
+    sort: (keys) => set({ sort_by: keys.map(([key]) => key), ascending: keys.map(([, ascending]) => ascending) }),
+    select: (first, last, toggle) => void source.request("select", { first, last, toggle }),
+    clear,
+  });
+
+  source.watch((state) => {
+    filter.show(state.filter);
+    regex.show(state.regex);
+    group.show(state.groupBy ?? "", [["", "nothing"], ...state.groupings]);
+    depth.show(String(state.scopeDepth), state.groupBy === "scope" ? DEPTHS : []);
+    const isListed = state.steps.length <= MOST_LISTED_STEPS;
+    const steps = isListed ? state.steps.map((each): Option => [String(each), String(each)]) : [];
+    step.show(String(state.step ?? ""), [["", "all"], ...steps]);
+    typedStep.show(String(state.step ?? ""));
+    typedStep.element.hidden = isListed;
+    columns.show(
+      state.columns.map((column) => column.key),
+      state.choices,
+    );
+    put(status, state.total || !state.filter ? state.status : `No row matches the filter · ${state.status}`);
+    put(details, state.details && detailsPane(state.details, clear));
+  });
+
+  const left = [filter, regex, group, depth, step, typedStep].map((control) => control.element);
+  const controls = toolbar(...left, h("span", { class: "tfp-spacer" }), columns.element, csv);
+  return h("div", {}, controls, grid.element, status, details);
+}

@@ -1,0 +1,39 @@
+import os
+
+import matplotlib
+import pytest
+from hypothesis import HealthCheck, settings
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
+from traitlets.config import Config
+
+matplotlib.use("Agg")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=60,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    """A real IPython shell with the extension loaded. `shell.run(code)` gives what the cell put out."""
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    instance = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    instance.run_line_magic("load_ext", "tfprof_widgets")
+
+    def run(code):
+        with capture_output() as captured:
+            captured.result = instance.run_cell(code)
+        shown = [output.data.get("text/plain", "") for output in captured.outputs]
+        captured.text = captured.stdout + "\n".join(shown)
+        return captured
+
+    instance.run = run
+    yield instance
+    instance.restore_sys_module_state()
+    InteractiveShell.clear_instance()

@@ -1,0 +1,1 @@
+"""Checkers, one module each, and the advice they add up to."""

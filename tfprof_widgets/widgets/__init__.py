@@ -1,0 +1,1 @@
+"""The Python half of the widgets: the kernel computes, the browser draws."""
