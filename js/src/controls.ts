@@ -109,14 +109,14 @@ export function facts(pairs: [string, string][]): HTMLElement {
   return h("dl", { class: "tfp-facts" }, ...entries);
 }
 
-/** A name whose scopes give way before its last part does. */
+/** A name whose outer scopes give way first. */
 export function pathName(name: string): HTMLElement {
   const cut = Math.max(name.lastIndexOf("/", name.length - 2) + 1, name.lastIndexOf("::") + 2);
   const split = cut > 1 ? cut : 0;
   return h(
     "span",
     { class: "tfp-path" },
-    split > 0 && h("span", { class: "tfp-scope" }, name.slice(0, split)),
+    split > 0 && h("span", { class: "tfp-scope" }, h("bdi", { dir: "ltr" }, name.slice(0, split))),
     h("span", { class: "tfp-leaf" }, name.slice(split)),
   );
 }

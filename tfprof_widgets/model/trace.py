@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -65,6 +65,7 @@ class Trace:
     lanes: list[Lane]
     steps: pd.DataFrame = field(default_factory=lambda: schema.empty(schema.STEPS))  # sorted by start
     origin_us: float = 0.0  # kept apart because a float cannot hold an epoch time to the nanosecond
+    facts: dict[str, Any] = field(default_factory=dict)  # what else a reader noticed, for its format's checkers
 
     @cached_property
     def roles(self) -> Ints:
