@@ -1,0 +1,4 @@
+import { asWidget } from "../kernel";
+import { viewer } from "../tensors/viewer";
+
+export default asWidget(viewer);
