@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from ..model.trace import Label, Lane, Role, Trace
 
 _KEY = ["device", "name"]
 _LARGEST_ONLY = ("peak_bytes",)
+_EVENT_FIGURES = ("ticks",)
 
 
 def label_totals(trace: Trace, step: int | None = None) -> pd.DataFrame:
@@ -69,6 +71,8 @@ def op_table(totals: pd.DataFrame, host: str) -> pd.DataFrame:
     by_kernel = _reduced(rows, [*_KEY, "kernel"], figures, described)
     ops = _reduced(by_kernel, _KEY, figures, described)
     ops["occurrences"] = by_kernel.groupby(_KEY, sort=False, dropna=False)["occurrences"].max().to_numpy()
+    # Spans that stand for no run at all are totals, from a file that does not say how often the op ran.
+    ops["occurrences"] = ops["occurrences"].astype("Int64").mask(ops["occurrences"] == 0)
     return schema.conform(ops.assign(host=host), schema.OPS)
 
 
@@ -105,14 +109,18 @@ def event_table(traces: Sequence[tuple[str, Trace]]) -> pd.DataFrame:
             column[end - count : end] = values_of(trace, lane, is_op)
         return column
 
-    def by_label(field: str) -> pd.Categorical:
+    def by_label(field: str) -> pd.Categorical[Any]:
         names: dict[str, int] = {}
         codes = {id(trace): _op_codes(trace, field, names) for _, trace in traces}
         column = joined(lambda trace, lane, is_op: codes[id(trace)][lane.label[is_op]], np.int32)
         return _categorical(column, list(names))
 
-    def by_lane(values: list[str]) -> pd.Categorical:
+    def by_lane(values: list[str]) -> pd.Categorical[Any]:
         return pd.Categorical(values).repeat(counts)
+
+    def figure(name: str) -> pd.arrays.IntegerArray:
+        values = joined(lambda _, lane, is_op: lane.figures[name][is_op], np.int64)
+        return pd.arrays.IntegerArray(values, np.zeros(len(values), bool))
 
     step = joined(_step_numbers, np.int64)
     columns: dict[str, object] = {
@@ -126,6 +134,9 @@ def event_table(traces: Sequence[tuple[str, Trace]]) -> pd.DataFrame:
         "duration_us": joined(lambda _, lane, is_op: lane.duration_us[is_op], np.float64),
         "self_us": joined(lambda _, lane, is_op: lane.self_us[is_op], np.float64),
     }
+    for name in _EVENT_FIGURES:
+        if all(name in lane.figures for _, _, lane, _ in spans):
+            columns[name] = figure(name)
     return pd.DataFrame(columns, copy=False)
 
 
@@ -142,12 +153,12 @@ def _op_codes(trace: Trace, field: str, names: dict[str, int]) -> Ints:
     return np.array([-1 if text is None else names.setdefault(text, len(names)) for text in texts], np.int32)
 
 
-def _categorical(codes: Ints, names: list[str]) -> pd.Categorical:
+def _categorical(codes: Ints, names: list[str]) -> pd.Categorical[Any]:
     """With only the names in use as categories, in order, so that sorting and counting work as on text."""
     used = np.zeros(len(names) + 1, bool)
     used[codes] = True
     order = sorted(np.flatnonzero(used[:-1]).tolist(), key=names.__getitem__)
-    renumbered = np.full(len(names) + 1, -1, np.int16 if len(order) < 2**15 - 1 else np.int32)
+    renumbered: Ints = np.full(len(names) + 1, -1, np.int16 if len(order) < 2**15 - 1 else np.int32)
     renumbered[order] = np.arange(len(order))
     return pd.Categorical.from_codes(renumbered[codes], pd.Index([names[code] for code in order], dtype=schema.TEXT))
 

@@ -11,9 +11,10 @@ from typing import Any
 
 from ..model.errors import ProfileError, listing, unknown_name
 from ..model.units import counted
-from .formats import FORMATS, Kind, find_kind
+from .formats import FORMATS, KINDS, Kind, find_kind
 from .source import Location, open_source
 from .tfprof import GRAPH_KINDS
+from .tfprof.events import EVENTS_KIND, holds_profile
 
 MOST_DEPTH = 8
 MOST_FOLDERS = 20_000
@@ -54,9 +55,14 @@ def _is_subfolder(location: Location, info: dict[str, Any]) -> bool:
     return is_folder(location) if info.get("islink") else info["type"] == "directory"
 
 
+def _files(folder: Location) -> list[Location]:
+    return [location for location, info in _entries(folder) if not _is_subfolder(location, info)]
+
+
 def find_runs(root: Location) -> list[Run]:
-    """The profiler's runs at or below `root`, oldest first."""
+    """The profiler's runs at or below `root`, oldest first. With none, the subfolders that have logged a graph."""
     runs = []
+    logged: list[tuple[Run, list[Location]]] = []
     waiting: deque[tuple[Location, tuple[str, ...]]] = deque([(root, ())])
     for _ in range(MOST_FOLDERS):
         if not waiting:
@@ -80,6 +86,11 @@ def find_runs(root: Location) -> list[Run]:
             runs.append(Run(name, folder, _time_of(folder.name, [info for _, info in files])))
             if not path:
                 break
+        elif path and (events := [location for location, _ in files if "tfevents" in location.name]):
+            logged.append((Run("/".join(path), folder, _time_of(folder.name, [info for _, info in files])), events))
+    if logged and not runs and not any(_peek(file, KINDS) for file in _files(root) if "tfevents" not in file.name):
+        is_own = any(map(_holds_profile, (file for file in _files(root) if "tfevents" in file.name)))
+        runs = [] if is_own else [run for run, events in logged if any(map(_holds_profile, events))]
     return sorted(runs, key=lambda run: (run.time, natural_key(run.name)))
 
 
@@ -111,15 +122,15 @@ def choose_run(root: Location, runs: list[Run], wanted: str | None) -> tuple[Run
 
 def profile_files(folder: Location, kinds: tuple[Kind, ...]) -> tuple[list[Location], list[str]]:
     """The files of `folder` that make one profile, and a note on those left out."""
-    files = [location for location, info in _entries(folder) if not _is_subfolder(location, info)]
     found: dict[Location, Kind | None] = {}
-    for location in files:
+    for location in _files(folder):
         if _XSPACE_NAME.search(location.name) and any(kind.format == "xplane" for kind in kinds):
             found[location] = next(kind for kind in kinds if kind.format == "xplane")
         elif (kind := _peek(location, kinds)) or _PROFILE_PART_NAME.match(location.name):
             found[location] = kind
     if not found:
-        held = f"It holds: {listing((file.name for file in files), 5)}." if files else "It holds no files."
+        names = [location.name + ("/" if _is_subfolder(location, info) else "") for location, info in _entries(folder)]
+        held = f"It holds: {listing(names, 5)}." if names else "It is empty."
         raise ProfileError(
             f"{folder.address}: no profile in this folder. {held} Record one with "
             "tf.profiler.experimental.Profile(logdir), or the TensorBoard callback's profile_batch."
@@ -131,7 +142,7 @@ def profile_files(folder: Location, kinds: tuple[Kind, ...]) -> tuple[list[Locat
         return [
             file for file, kind in found.items() if kind and (kind.format == traced or kind.name in GRAPH_KINDS)
         ], []
-    chosen = _one_of_each(found)
+    chosen = _one_format(found)
     left_out = [file.name for file in found if file not in chosen]
     note = f"{folder.address}: read {listing((file.name for file in chosen), 8)}; left out {listing(left_out, 8)}."
     return chosen, [note] if left_out else []
@@ -140,9 +151,30 @@ def profile_files(folder: Location, kinds: tuple[Kind, ...]) -> tuple[list[Locat
 def _peek(location: Location, kinds: tuple[Kind, ...]) -> Kind | None:
     try:
         with ExitStack() as closer:
-            return find_kind(open_source(location, closer), kinds)
+            return find_kind(open_source(location, closer), kinds, is_quick=True)
     except ProfileError:
         return None
+
+
+def _holds_profile(events: Location) -> bool:
+    try:
+        with ExitStack() as closer:
+            return holds_profile(open_source(events, closer))
+    except ProfileError:
+        return False
+
+
+def _one_format(found: dict[Location, Kind | None]) -> list[Location]:
+    """tfprof's own files say the most. Logs are of a run each, so only the last is read."""
+    names = {kind.name for kind in found.values() if kind}
+    by_format = {name: [file for file, kind in found.items() if kind and kind.format == name] for name in FORMATS}
+    if not names & {"RunMetadata", "StepStats", "ProfileProto"}:
+        if traces := by_format["chrome-trace"]:
+            as_json = [file for file in traces if (kind := found[file]) and kind.markers]
+            return [*(as_json or traces), *(file for file, kind in found.items() if kind and kind.name in GRAPH_KINDS)]
+        if logs := by_format["tflite-benchmark"] or by_format["tflm"]:
+            return logs[-1:]
+    return _one_of_each(found)
 
 
 def _one_of_each(found: dict[Location, Kind | None]) -> list[Location]:
@@ -155,5 +187,7 @@ def _one_of_each(found: dict[Location, Kind | None]) -> list[Location]:
     graph = of_kind("GraphDef")[:1] or of_kind("SavedModel")[:1] or of_kind("MetaGraphDef")[-1:]
     if saved and not (steps and graph):
         return saved[-1:]
+    if not steps and (events := list(filter(_holds_profile, of_kind(EVENTS_KIND)))):
+        graph, steps = [], events  # they have the graph too
     kept = {*graph, *steps, *of_kind("OpLogProto"), *(file for file, kind in found.items() if kind is None)}
     return [file for file in found if file in kept] or list(found)[-1:]

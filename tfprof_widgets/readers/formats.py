@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..model.errors import ProfileError, unknown_name
 from ..model.recording import Reading
-from . import text_proto
+from . import benchmark, chrome, executor_dump, text_proto, tflm
+from .benchmark.proto import looks_like_benchmark
+from .chrome.spans import looks_like_trace_proto
 from .source import Part, Source
+from .text import control_share, line_blocks
 from .tfprof import read_tfprof, recognise
+from .tfprof.events import EVENTS_KIND, looks_like_events
 from .wire import Outline
 from .xspace import looks_like_xspace, read_xspace
 
@@ -18,16 +23,24 @@ from .xspace import looks_like_xspace, read_xspace
 class Kind:
     name: str
     format: str
-    matches: Callable[[Source], bool]
+    matches: Callable[[Source], bool] = lambda _: False
     text_fields: tuple[str, ...] = ()  # for a proto: the fields that its text form can start with
+    markers: tuple[re.Pattern[bytes], ...] = ()  # for a log: what it has somewhere, in lower case
 
 
 def _proto(name: str, format_name: str, has_layout: Callable[[Outline], bool], text_fields: str) -> Kind:
     return Kind(name, format_name, lambda source: has_layout(Outline(source)), tuple(text_fields.split()))
 
 
+EXECUTOR_DUMP = Kind("ExecutorDump", "executor-dump", markers=executor_dump.MARKERS)
+
 # The first that matches wins, so containers come before what they hold.
 KINDS = (
+    Kind(EVENTS_KIND, "tfprof", looks_like_events),
+    _proto(
+        "BenchmarkProfilingData", "tflite-benchmark", looks_like_benchmark, "model_name init_profile runtime_profile"
+    ),
+    _proto("Trace", "chrome-trace", looks_like_trace_proto, "devices trace_events"),
     _proto("SavedModel", "tfprof", recognise.is_saved_model, "saved_model_schema_version meta_graphs"),
     _proto("MetaGraphDef", "tfprof", recognise.is_meta_graph, "meta_info_def graph_def"),
     _proto("GraphDef", "tfprof", recognise.is_graph, "node library versions"),
@@ -41,6 +54,10 @@ KINDS = (
     ),
     _proto("OpLogProto", "tfprof", recognise.is_op_log, "log_entries id_to_string"),
     _proto("StepStats", "tfprof", recognise.is_step_stats, "dev_stats"),
+    Kind(chrome.JSON_KIND, "chrome-trace", markers=chrome.MARKERS),
+    Kind(benchmark.LOG_KIND, "tflite-benchmark", markers=benchmark.MARKERS),
+    Kind("MicroProfiler", "tflm", markers=tflm.MARKERS),
+    EXECUTOR_DUMP,
 )
 
 
@@ -60,7 +77,13 @@ class Format:
 FORMATS = {
     "xplane": Format(lambda parts, _: read_xspace(parts[0].source), file_per_host=True),
     "tfprof": Format(lambda parts, _: read_tfprof(parts)),
+    "chrome-trace": Format(lambda parts, _: chrome.read_chrome_traces(parts)),
+    "tflite-benchmark": Format(lambda parts, _: benchmark.read_benchmark(parts)),
+    "tflm": Format(lambda parts, options: tflm.read_tflm(parts, options.ticks_per_second)),
 }
+
+_QUICK_BYTES = 1 << 21
+_MOST_CONTROLS = 0.08  # a board prints some garbage as it boots
 
 _FOREIGN = {
     b"\x89PNG": "a PNG image",
@@ -88,10 +111,28 @@ def kinds_named(name: str | None) -> tuple[Kind, ...]:
     return chosen
 
 
-def find_kind(source: Source, kinds: Sequence[Kind] = KINDS) -> Kind | None:
+def find_kind(source: Source, kinds: Sequence[Kind] = KINDS, is_quick: bool = False) -> Kind | None:
+    """A log can have any amount of other output first, so it is searched to its end, unless `is_quick`."""
+    controls = control_share(source.head)
+    # A log's first line can pass for the start of a text proto, or even of a binary one.
+    if controls == 0 and (kind := _marked(Source.of_bytes(source.name, source.head), kinds)):
+        return kind
     first_field = text_proto.first_field(source)
     by_text = (kind for kind in kinds if first_field in kind.text_fields)
-    return next(by_text, None) or next((kind for kind in kinds if kind.matches(source)), None)
+    kind = next(by_text, None) or next((kind for kind in kinds if kind.matches(source)), None)
+    if kind is None and (controls < _MOST_CONTROLS or source.size < _QUICK_BYTES):
+        return _marked(source, kinds, _QUICK_BYTES if is_quick else source.size)
+    return kind
+
+
+def _marked(source: Source, kinds: Sequence[Kind], most_bytes: int = _QUICK_BYTES) -> Kind | None:
+    logs = [kind for kind in kinds if kind.markers]
+    for block, offset in line_blocks(source) if logs else ():
+        lowered = block.lower()
+        found = next((kind for kind in logs if any(marker.search(lowered) for marker in kind.markers)), None)
+        if found or offset >= most_bytes:
+            return found
+    return None
 
 
 def identify(source: Source, kinds: Sequence[Kind] = KINDS) -> Part:
@@ -104,6 +145,11 @@ def identify(source: Source, kinds: Sequence[Kind] = KINDS) -> Part:
     kind = find_kind(source, kinds) or (kinds[0] if len(kinds) == 1 else None)
     if kind is None:
         raise _unrecognised(source, kinds)
+    if kind is EXECUTOR_DUMP:
+        raise ProfileError(
+            f"{source.name}: this is an executor dump, which has the state of one step and no timings. "
+            "Open it with load_executor_dump()."
+        )
     if kind.text_fields and text_proto.first_field(source):
         with source.explaining(f"a text {kind.name}"):
             source = text_proto.to_binary(source, kind.name)
@@ -117,6 +163,12 @@ def _unrecognised(source: Source, kinds: Sequence[Kind]) -> ProfileError:
             return ProfileError(f"{source.name}: not a profile: it is {what}.")
     if source.is_mangled:
         return source.mangled_error()
+    if control_share(source.head) == 0 and any(kind.markers for kind in kinds):
+        return ProfileError(
+            f"{source.name}: not a profile: it is text, but no text proto or Chrome trace, and no line in it is from "
+            "MicroProfiler ('... took N ticks', or its CSV header) or from benchmark_model ('Run Order'). "
+            "If it is one of these, cut at its start, name it with format=."
+        )
     return ProfileError(
         f"{source.name}: not a profile, or one that is damaged or cut at its start. Its content is none of: "
         f"{', '.join(kind.name for kind in kinds)}. If it is one of these, name it with format=."

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Iterator
+
+from .source import Source
+
+BLOCK_BYTES = 1 << 20
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -13,6 +18,9 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_COLOUR_BYTES = re.compile(_COLOUR_CODE.pattern.encode())
+_COMMON_COLOURS = 4
+_CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r\x1b"))
 
 
 def encoding_of(data: bytes) -> str:
@@ -38,3 +46,76 @@ def decode_text(data: bytes) -> str:
 def decode_name(raw: bytes) -> str:
     """A name from a binary file. NULs go because pandas hashes a string only up to the first."""
     return raw.decode(errors="replace").replace("\0", "\ufffd")
+
+
+def decode_line(raw: bytes) -> str:
+    """A line of `line_blocks`. What is not UTF-8 was most likely saved on Windows."""
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("cp1252", errors="replace")
+
+
+def control_share(data: bytes) -> float:
+    """How much of `data` is control characters: none of text, and about a tenth of packed or binary data."""
+    if not encoding_of(data).startswith("utf-8"):
+        data = decode_text(data).encode()
+    data = data.strip(b"\0")  # a serial port reads as NULs while the board is off
+    return 1 - len(data.translate(None, _CONTROL_BYTES)) / len(data) if data else 1.0
+
+
+def line_blocks(source: Source) -> Iterator[tuple[bytes, int]]:
+    """The text in blocks of whole lines, each with the offset that it reaches.
+
+    Blocks are UTF-8, unless the file is in an 8-bit encoding. They hold no colour codes or NULs, and every line ends
+    in a plain newline, except a last line that had none.
+    """
+    encoding = encoding_of(source.head)
+    decoder = None if encoding == "utf-8" else codecs.getincrementaldecoder(encoding)(errors="replace")
+    held: list[bytes] = []
+    for offset in range(0, source.size, BLOCK_BYTES):
+        data = source.read(offset, BLOCK_BYTES)
+        if decoder:
+            try:
+                data = decoder.decode(data).encode(errors="replace")
+            except UnicodeError:
+                return
+        if offset + BLOCK_BYTES >= source.size:
+            yield _plain(b"".join([*held, data])), source.size
+            return
+        # The last line end may go on in the next block, so the cut comes before the line that it ends.
+        body = data.rstrip(b"\r\n")
+        end = max(body.rfind(b"\n"), body.rfind(b"\r")) + 1
+        if end > 2:
+            yield _plain(b"".join([*held, data[:end]])), offset + BLOCK_BYTES
+            held = [data[end:]]
+        else:
+            held.append(data)
+
+
+def _plain(block: bytes) -> bytes:
+    if b"\0" in block:
+        block = block.translate(None, b"\0")
+    if b"\r" in block:
+        block = _plain_newlines(block)
+    for _ in range(_COMMON_COLOURS):  # several times quicker than the pattern, and a log has few colours
+        if b"\x1b" not in block or not (code := _COLOUR_BYTES.search(block)):
+            return block
+        block = block.replace(code[0], b"")
+    return _COLOUR_BYTES.sub(b"", block)
+
+
+def _plain_newlines(block: bytes) -> bytes:
+    without = block.translate(None, b"\r")
+    if len(block) - len(without) == block.count(b"\r\n"):
+        return without
+    return block.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\n\r", b"\n").replace(b"\r", b"\n")
+
+
+def numbered_lines(source: Source) -> Iterator[tuple[int, str]]:
+    """Every line that is not blank, with its number."""
+    first = 1
+    for block, _ in line_blocks(source):
+        lines = block.split(b"\n")
+        yield from ((number, decode_line(line)) for number, line in enumerate(lines, first) if line.strip())
+        first += len(lines) - 1

@@ -10,6 +10,7 @@ from ...model.recording import Reading
 from ..source import Part, Source
 from ..wire import parse
 from . import graphs
+from .events import open_events
 from .profile_proto import add_profile
 from .step_stats import add_step, add_stored_graphs
 from .timings import Timings
@@ -25,7 +26,7 @@ GRAPH_KINDS = (*GRAPH_READERS, "OpLogProto")  # they hold no times, so they go w
 def read_tfprof(parts: Sequence[Part]) -> Reading:
     """Graphs go first and op logs last, whatever their order. Steps are numbered in the order given."""
     graph, timings = Graph(), Timings()
-    warnings = []
+    parts, warnings = open_events(parts)
     for part in parts:
         if part.kind in GRAPH_READERS:
             with part.explaining():
@@ -50,6 +51,10 @@ def read_tfprof(parts: Sequence[Part]) -> Reading:
             f"{listing(part.source.name for part in parts)}: no nodes and no timings. To record a step, pass "
             "options=RunOptions(trace_level=RunOptions.FULL_TRACE) and run_metadata= to Session.run."
         )
+    return finish_reading(graph, timings, warnings)
+
+
+def finish_reading(graph: Graph, timings: Timings, warnings: list[str]) -> Reading:
     if timings.misses_stream_all:
         warnings.append(
             "The trace has GPU lines but no stream:all line, so accelerator times may be missing. "
@@ -68,4 +73,5 @@ def _add_run(graph: Graph, timings: Timings, part: Part) -> list[str]:
     if is_timed or timings.steps:
         step = max(timings.steps, default=-1) + 1 if part.step is None else part.step
         add_step(graph, timings, step_stats, step)
-    return [] if is_timed else [f"{part.source.name}: it has no timings. Record with trace_level=FULL_TRACE."]
+    is_explained = is_timed or part.step is not None  # an events file has its own warning
+    return [] if is_explained else [f"{part.source.name}: it has no timings. Record with trace_level=FULL_TRACE."]

@@ -1,0 +1,47 @@
+"""benchmark_model's BenchmarkProfilingData."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from ...model.errors import MalformedError, ProfileError
+from ..source import Source
+from ..text import decode_name
+from ..wire import DELIMITED, Outline, parse
+from .run import DELEGATE_INTERNAL, Op, Run, subgraph_title
+
+
+def looks_like_benchmark(outline: Outline) -> bool:
+    graphs = [graph for number in (2, 3) for graph in outline.child(number).children(1)[:2]]
+    ops = (graph.child(3) for graph in graphs)
+    has_ops = any(op.text(1) and op.has(2, DELIMITED) and not op.text(2) and op.text(5) for op in ops)
+    return outline.starts_with(1, 2, 3) and has_ops
+
+
+def read_proto(source: Source) -> Run:
+    with source.explaining("BenchmarkProfilingData"):
+        profile = parse("BenchmarkProfilingData", source.read()).runtime_profile
+        graphs = sorted(profile.subgraph_profiles, key=lambda graph: graph.subgraph_index)
+        if not graphs or not graphs[0].per_op_profiles:
+            raise ProfileError(
+                f"{source.name}: it has no profile of the runs. Run benchmark_model with --enable_op_profiling=true "
+                "--op_profiling_output_mode=proto --op_profiling_output_file=FILE."
+            )
+        run = Run(_ops(graphs[0].per_op_profiles))
+        for graph in graphs[1:]:
+            title = subgraph_title(graph.subgraph_index, decode_name(graph.subgraph_name))
+            run.inner[title] = _ops(graph.per_op_profiles)
+        for delegate in profile.delegate_profiles:
+            run.inner.setdefault(DELEGATE_INTERNAL, []).extend(_ops(delegate.per_op_profiles))
+    return run
+
+
+def _ops(profiles: Iterable[Any]) -> list[Op]:
+    ops = []
+    for op in sorted(profiles, key=lambda op: op.run_order):
+        calls, op_type = op.times_called or 1, decode_name(op.node_type)
+        if not 0 < calls < 2**31 or op.inference_microseconds.avg < 0:
+            raise MalformedError("it is damaged: a time or a count is out of range")
+        ops.append(Op(decode_name(op.name) or op_type, op_type, float(op.inference_microseconds.avg * calls), calls))
+    return ops

@@ -1,0 +1,205 @@
+"""What one line of a MicroProfiler log means.
+
+Lines come here as shapes, with every digit made a 0. A log of any size has few shapes, so the patterns run rarely.
+A meaning says where among the line's digits its numbers are, and `scan` fetches them for all lines at once.
+"""
+
+from __future__ import annotations
+
+import enum
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..console import ALIGNED, DELIMITERS, split_cells, split_prefix, tidied
+from ..text import decode_line
+
+LONGEST_LINE = 2000  # of a longer line, only the end is read
+MOST_DIGITS = 16
+
+
+class Row(enum.IntEnum):
+    BLANK = 0
+    NOISE = enum.auto()
+    DAMAGED = enum.auto()  # a row of Log() beyond doubt, but unreadable
+    SUSPECT = enum.auto()  # unreadable, and a row only if it is in a table
+    TOOK = enum.auto()
+    TOOK_UNSTOPPED = enum.auto()  # without the full stop, as harnesses print their totals
+    EVENT_HEADER = enum.auto()
+    EVENT = enum.auto()
+    SUMMARY_HEADER = enum.auto()
+    TAG_TOTAL = enum.auto()
+    TOTAL = enum.auto()
+    OVERFLOW = enum.auto()
+
+
+class Layout(NamedTuple):
+    """The columns that a header announces."""
+
+    row: Row
+    delimiter: str
+    width: int
+    tag: int
+    ticks: int
+    event: int | None = None
+
+
+class Meaning(NamedTuple):
+    """Each `_end` counts the line's digits up to the end of that field."""
+
+    row: Row
+    ticks_end: int = 0
+    ticks_digits: int = 0
+    is_negative: bool = False
+    decimals: int = 0
+    tag_end: int = 0
+    tag_digits: int = 0
+    index_end: int = 0
+    index_digits: int = 0
+    tag: str = ""
+    voice: str = ""  # the letters of the prefix, which tell one task's lines from another's
+
+
+NO_HEADER = Layout(Row.EVENT, ",", 3, 1, 2, 0)
+
+_NUMBER = r"[-+\u2212]?0(?:0|[,.' \u202f\u2019]0){0,30}"
+_TOOK = re.compile(rf"\s+took\s+(?:[0.]+ ms \()?({_NUMBER})\s+ticks\b(.*)", re.IGNORECASE)
+_TOOK_REMAINS = re.compile(r"took.{0,40}tick|tick.{0,20}ms\)|0 ms\)\.|(?-i:\b[A-Z][A-Z0_]* took ?[-0]* ?t?i?$)", re.I)
+_GROUPED = re.compile(r"0{1,3}(?:[,.' \u202f\u2019]0{2,3})+")
+_DECIMAL = re.compile(r"(.*0)[.,](0+)")
+_INDEX = re.compile(r"(?<![\w.,+-])(0{1,7})(?:[.,]0+)?$")
+_TOTAL = re.compile(r"total(?: number of ticks)?$", re.IGNORECASE)
+_ROW_START = re.compile(r'[\s"]*(?:0+"?\s*[,;\t|]|[A-Z][A-Z0_]{2,}"?\s*(?:[,;\t|]|0*$))')
+_ESCAPED_FORMULA = re.compile(r"^'(?=\s*[-=+@])")
+_MAY_MATTER = re.compile(rb"[,;\t|]|  |took|tick|errored|TOOK|TICK|Took|Tick|ms\)|^[A-Z0_ ]+$")
+_OTHER_UNITS = ("useconds", "cycles")  # vendors' forks
+
+
+def header_of(shape: bytes) -> Layout | None:
+    lowered = shape[-LONGEST_LINE:].lower()
+    return _header(lowered) if (b"tag" in lowered or b"unique" in lowered) else None
+
+
+@lru_cache(maxsize=256)
+def _header(shape: bytes) -> Layout | None:
+    line = tidied(decode_line(shape)).replace("_", " ")
+    for delimiter in (*DELIMITERS, ALIGNED):
+        names = [cell.strip("\"'* \t") for cell in split_cells(line, delimiter)]
+        tag, ticks = _column(names, r"unique (tags?|ops.*)$"), _column(names, r"total ticks")
+        if tag is not None and ticks is not None and tag != ticks:
+            return Layout(Row.TAG_TOTAL, delimiter, len(names), tag, ticks)
+        index, tag = _column(names, r"event$"), _column(names, r"tag$")
+        units = (_column(names, f"{unit}$") for unit in ("ticks", *_OTHER_UNITS))
+        ticks = next((column for column in units if column is not None), None)
+        if index is not None and tag is not None and ticks is not None:
+            return Layout(Row.EVENT, delimiter, len(names), tag, ticks, index)
+    return None
+
+
+def _column(names: list[str], pattern: str) -> int | None:
+    """The first cell holds the prefix too."""
+    found = (at for at, name in enumerate(names) if re.search(rf"(?<!\w){pattern}" if at == 0 else f"^{pattern}", name))
+    return next(found, None)
+
+
+def meaning_of(shape: bytes, layout: Layout) -> Meaning:
+    """`layout` is that of the last header above the line."""
+    tail = shape[-LONGEST_LINE:]
+    if not _MAY_MATTER.search(tail):
+        return _NOISE if tail.strip(b" >") else _BLANK
+    if len(tail) == len(shape):
+        return _meaning(shape, layout)
+    meaning, lost = _meaning(tail, layout), shape.count(b"0", 0, -LONGEST_LINE)
+    if len(meaning.tag) > LONGEST_LINE // 2:
+        return Meaning(Row.DAMAGED if meaning.row == Row.TOOK else Row.SUSPECT)
+    return meaning._replace(
+        tag_end=meaning.tag_end + lost, index_end=meaning.index_end + lost, ticks_end=meaning.ticks_end + lost
+    )
+
+
+_BLANK, _NOISE = Meaning(Row.BLANK), Meaning(Row.NOISE)
+
+
+@lru_cache(maxsize=1 << 14)
+def _meaning(shape: bytes, layout: Layout) -> Meaning:
+    if header := header_of(shape):
+        return Meaning(Row.EVENT_HEADER if header.row == Row.EVENT else Row.SUMMARY_HEADER)
+    line = tidied(decode_line(shape))
+    if "errored out" in line and "MicroProfiler" in line:
+        limit = re.search(r"maximum of (0{1,9})", line)
+        return Meaning(Row.OVERFLOW, line.count("0", 0, limit.end()), len(limit[1])) if limit else Meaning(Row.OVERFLOW)
+    if "took" in line.lower() and (meaning := _took(line)):
+        return meaning
+    cells = split_cells(line, layout.delimiter)
+    # A header can be lost, so rows as the profiler prints them are known under any header.
+    usual = Layout(Row.TAG_TOTAL, "", 2, 0, 1) if len(cells) == 2 else NO_HEADER
+    if meaning := _table_row(cells, layout) or _table_row(cells, usual):
+        return meaning
+    payload = split_prefix(line)[1]
+    if _TOOK_REMAINS.search(payload):
+        return Meaning(Row.DAMAGED)
+    if _ROW_START.match(payload):
+        return Meaning(Row.SUSPECT)
+    return _NOISE if payload.strip(f'{DELIMITERS} "') else _BLANK
+
+
+def _took(line: str) -> Meaning | None:
+    match = _TOOK.search(line, max(0, line.lower().find("took") - 8))
+    if match is None:
+        return None
+    before = line[: match.start()]
+    if before.lstrip().startswith('"'):  # a spreadsheet has quoted the line
+        before = before.lstrip()[1:].replace('""', '"')
+    tag = split_prefix(before)[1].strip()
+    ticks = _ticks(match[1], line.count("0", 0, match.end(1)))
+    if not tag or not ticks or " took " in match[2] or " took " in tag:
+        return Meaning(Row.DAMAGED)
+    row = Row.TOOK if ")." in match[2] else Row.TOOK_UNSTOPPED
+    return Meaning(row, *ticks, before.count("0"), tag.count("0"), tag=tag)
+
+
+def _ticks(number: str, end: int) -> tuple[int, int, bool, int] | None:
+    """The fields of a Meaning for this number, if it is one."""
+    digits = number.lstrip("-+\u2212")
+    decimal = _DECIMAL.fullmatch(digits)
+    is_grouped = bool(_GROUPED.fullmatch(digits)) and digits.endswith("000")
+    # "1.000" is left as three decimals here; only the other rows can tell whether it is a thousand.
+    decimals = len(decimal[2]) if decimal and not (is_grouped and len(digits) > 7) else 0
+    whole = decimal[1] if decimal and decimals else digits
+    is_whole = set(whole) == {"0"} or (bool(_GROUPED.fullmatch(whole)) and whole.endswith("000"))
+    if not is_whole or digits.count("0") > MOST_DIGITS or len(number) - len(digits) > 1:
+        return None
+    return end, digits.count("0"), number[0] in "-\u2212", decimals
+
+
+def _table_row(cells: list[str], layout: Layout) -> Meaning | None:
+    surplus = len(cells) - layout.width
+    if surplus > 0:  # the profiler does not quote a tag that holds a comma
+        parts = cells[layout.tag : layout.tag + surplus + 1]
+        if any(not part.strip("0- ") for part in parts):
+            return None
+        cells = [*cells[: layout.tag], ",".join(parts), *cells[layout.tag + surplus + 1 :]]
+    if len(cells) <= max(layout.tag, layout.ticks, layout.event or 0):
+        return None
+
+    def end_of(column: int) -> int:
+        return sum(cell.count("0") for cell in cells[: column + 1])
+
+    prefix, first = split_prefix(cells[0])
+    own = [cell.strip() for cell in (first, *cells[1:])]
+    tag, ticks = own[layout.tag], _ticks(own[layout.ticks], end_of(layout.ticks))
+    if prefix and tag.startswith('"') and tag.endswith('"'):
+        tag = tag[1:-1]
+    if not ticks or not any(map(str.isalpha, tag)):
+        return None
+    voice = "".join(filter(str.isalpha, prefix))
+    if layout.event is None:
+        is_total = _TOTAL.match(tag) or tag.rstrip('"').lower().endswith("total number of ticks")
+        row, index = Row.TOTAL if is_total else Row.TAG_TOTAL, (0, 0)
+    elif found := _INDEX.search(own[layout.event]):
+        after = found[0].count("0") - len(found[1])
+        row, index = Row.EVENT, (end_of(layout.event) - after, len(found[1]))
+    else:
+        return None
+    tag = _ESCAPED_FORMULA.sub("", tag)
+    return Meaning(row, *ticks, end_of(layout.tag), tag.count("0"), *index, tag, voice)
