@@ -20,7 +20,7 @@ _OPTIMIZER = re.compile(
     re.IGNORECASE,
 )
 # What starts at zero by design, in the last part of a name.
-_MAY_BE_ZERO = re.compile(r"bias|beta|offset|mean|state|cache|mask|padding|count|total|lora_\w*b$", re.IGNORECASE)
+_MAY_BE_ZERO = re.compile(r"bias|beta|offset|mean|state|cache|mask|padding|count|total|zeros|lora_\w*b$", re.IGNORECASE)
 _FIXES = {
     "NaN": "Go back to the last checkpoint without NaN. Lower the learning rate or clip gradients, and check the "
     "inputs and any log, square root or division. tf.debugging.enable_check_numerics() names the first op to make one.",
@@ -49,20 +49,20 @@ def check_tensors(store: TensorStore) -> Iterator[Finding]:
     bad = [(tensor, found) for tensor, found in measured if found.nans or found.infs]
     for tensor, found in bad[:MOST_FINDINGS]:
         message = f"{_title(store, tensor)} has {_non_finite(tensor, found)}."
-        yield _finding(message, _FIXES["NaN" if found.nans else "Inf"], [tensor])
+        yield _finding(store, message, _FIXES["NaN" if found.nans else "Inf"], [tensor])
     if rest := [tensor for tensor, _ in bad[MOST_FINDINGS:]]:
-        yield _finding(f"NaN or Inf is in {_several(rest, 'more tensor')}.", _FIXES["NaN"], rest)
+        yield _finding(store, f"NaN or Inf is in {_several(rest, 'more tensor')}.", _FIXES["NaN"], rest)
 
     dead = [tensor for tensor, found in measured if found.zeros == tensor.size > 0 and is_kernel(tensor)]
     for tensor in dead[:MOST_FINDINGS]:
         message = f"{_title(store, tensor)} is all zeros: {counted(tensor.size, 'value')} of shape {tensor.shape}."
-        yield _finding(message, _FIXES["zero"], [tensor])
+        yield _finding(store, message, _FIXES["zero"], [tensor])
     if rest := dead[MOST_FINDINGS:]:
-        yield _finding(f"All zeros too: {_several(rest, 'more kernel')}.", _FIXES["zero"], rest)
+        yield _finding(store, f"All zeros too: {_several(rest, 'more kernel')}.", _FIXES["zero"], rest)
 
     if damaged := [tensor for tensor in tensors if tensor.is_damaged or (problem_of(tensor) and not tensor.problem)]:
         message = f"Not checked: {_several(damaged, 'tensor')}. {problem_of(damaged[0])}"
-        yield _finding(message, "Copy the checkpoint again, with its index and every shard.", damaged)
+        yield _finding(store, message, "Copy the checkpoint again, with its index and every shard.", damaged)
 
 
 def is_kernel(tensor: Tensor) -> bool:
@@ -75,7 +75,9 @@ def is_kernel(tensor: Tensor) -> bool:
 
 
 def _is_optimizer_state(tensor: Tensor) -> bool:
-    return bool(_OPTIMIZER.search(tensor.label) or "optimizer" in tensor.name.lower())
+    # Keras 3 may save the model's own weights under the optimizer that refers to them.
+    is_under_optimizer = "optimizer" in tensor.name.lower() and "/_trainable_variables/" not in tensor.name
+    return is_under_optimizer or bool(_OPTIMIZER.search(tensor.label))
 
 
 def _title(store: TensorStore, tensor: Tensor) -> str:
@@ -95,8 +97,8 @@ def _non_finite(tensor: Tensor, found: Statistics) -> str:
     return f"{' and '.join(parts)} among {counted(tensor.size, 'value')}"
 
 
-def _finding(message: str, fix: str, tensors: Sequence[Tensor]) -> Finding:
+def _finding(store: TensorStore, message: str, fix: str, tensors: Sequence[Tensor]) -> Finding:
     # A `name` column would be taken for names of ops.
     evidence = summary(tensors).rename(columns={"name": "key"}).dropna(axis=1, how="all")
-    snippet = f"tw.TensorViewer(profile.tensors, selection={tensors[0].name!r})"
+    snippet = f"tw.TensorViewer({store.title!r}, selection={tensors[0].name!r})"
     return Finding(message, fix, evidence=evidence, snippet=snippet)

@@ -91,7 +91,7 @@ class Tensors(Mapping[str, Array]):
         return self._store[name].array()
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and (name in self._store or len(self._store.keys_by_label.get(name, ())) == 1)
+        return isinstance(name, str) and len(self._store.keys_for(name)) == 1
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._store)

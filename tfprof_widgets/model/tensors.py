@@ -219,11 +219,18 @@ class TensorStore:
             found.setdefault(tensor.label, []).append(tensor.name)
         return found
 
+    def keys_for(self, name: str) -> list[str]:
+        """The keys that a key or a label stands for. A label may lack its start, often the model's name."""
+        if name in self.tensors:
+            return [name]
+        if name in self.keys_by_label or "/" not in name:
+            return self.keys_by_label.get(name, [])
+        return [key for key, each in self.tensors.items() if each.label != key and each.label.endswith(f"/{name}")]
+
     def __getitem__(self, name: object) -> Tensor:
-        """The tensor with this key or, failing that, the only one with this label."""
         if not isinstance(name, str):
             raise UnknownTensorError(f"{self.title}: a tensor is named by its key or label, not by {name!r}.")
-        keys = [name] if name in self.tensors else self.keys_by_label.get(name, [])
+        keys = self.keys_for(name)
         if not keys:
             raise UnknownTensorError(f"{self.title}: {unknown_name('tensor', name, self.keys_by_label)}")
         if len(keys) > 1:

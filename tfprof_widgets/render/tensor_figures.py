@@ -9,7 +9,7 @@ import numpy as np
 from ..analysis.tensor_pictures import HeatMap, Histogram
 from ..analysis.tensor_statistics import Statistics
 from ..model.tensor_views import Sliced
-from .figures import BLUE, literal, new_axes
+from .figures import BLUE, ORANGE, literal, new_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,13 +28,13 @@ def axis_titles(picture: HeatMap) -> tuple[str, str]:
 
 
 def draw_heat_map(picture: HeatMap, title: str, ax: Axes | None) -> Axes:
-    from matplotlib import colormaps, ticker
-    from matplotlib.colors import to_rgba
+    from matplotlib import ticker
+    from matplotlib.colors import LinearSegmentedColormap, to_rgba
 
     ax = new_axes(ax, 4.5 if picture.matrix.rows > 1 else 2)
     cells, (tall, wide), (low, high, is_clipped) = picture.cells, picture.block, picture.scale
     low, high = max(low, -_LARGEST_DRAWN), min(high, _LARGEST_DRAWN)
-    colours = colormaps["RdBu_r" if low < 0 < high else "Reds" if high > 0 else "Blues_r"]
+    colours = LinearSegmentedColormap.from_list("values", [BLUE] * (low < 0) + ["white"] + [ORANGE] * (high > 0))
     extent = (-0.5, cells.shape[1] * wide - 0.5, cells.shape[0] * tall - 0.5, -0.5)
     finite = np.ma.masked_array(np.nan_to_num(cells).clip(low, high), ~np.isfinite(cells))
     image = ax.imshow(finite, colours, vmin=low, vmax=high, extent=extent, aspect="auto", interpolation="nearest")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..analysis.table_view import Arrangement, Table
-from ..analysis.tensor_statistics import SUMMARY, summary
+from ..analysis.tensor_statistics import SUMMARY, problem_of, summary, survey
 from ..model.errors import unknown_name
 from ..model.tensors import Tensor
 from ..model.units import counted
@@ -18,14 +18,22 @@ from .base import Json
 from .grid import WINDOW_ROWS, Grid
 
 _SEARCHED = ["label", "name", "dtype"]
-_NUMBER_CHARS = 8  # fixed, so that columns stay in place while they fill
+# Columns stay in place while they fill, and have room for the rows further down.
+_LEAST_CHARS = {**dict.fromkeys(("min", "max", "mean", "std"), 9), "shape": 8, "bytes": 7}
+_DIGIT_WIDTH = 1.2  # in the average letters that the grid counts in
 _BADGE_CHARS = 8
+
+
+def _may_hold_bad(tensor: Tensor) -> bool:
+    found = survey(tensor).result
+    return bool(found.bad_spans) if found else tensor.is_inexact and not problem_of(tensor)
 
 
 class TensorList:
     def __init__(self, tensors: Sequence[Tensor]) -> None:
         self.tensors = tensors
-        self._keys = [*LISTED, *(["name"] if any(tensor.name != tensor.label for tensor in tensors) else [])]
+        has_twins = len({tensor.label for tensor in tensors}) < len(tensors)
+        self._keys = [*LISTED, "name"] if has_twins else list(LISTED)
         self._measured: int | None = None
         self._arranged: Hashable = None
         self._version = 0
@@ -43,6 +51,7 @@ class TensorList:
             self._frame = summary(self.tensors)
             self._badges = [badges(tensor) for tensor in self.tensors]
             self.verdict = verdict(self.tensors)
+            self.may_hold_bad = any(map(_may_hold_bad, self.tensors))
         self._version += choices != self._arranged
         self._measured, self._arranged = measured, choices
         table = Table(self._frame)
@@ -55,11 +64,6 @@ class TensorList:
     def shown(self) -> list[Tensor]:
         return [self.tensors[row] for row in self._grid.view.rows]
 
-    @property
-    def may_hold_bad(self) -> bool:
-        counts = self._frame[["nans", "infs"]].sum(axis=1, skipna=False).fillna(1)
-        return bool(counts[self._frame["problem"].isna()].any())
-
     def at(self, place: int) -> Tensor:
         return self.tensors[int(self._grid.view.rows[place])]
 
@@ -70,11 +74,11 @@ class TensorList:
         view, columns = self._grid.view, self._grid.columns()
         for column in columns:
             key = column["key"]
-            column["chars"] = max(map(len, list_texts(key, view.column(key, slice(WINDOW_ROWS)))), default=0)
-            if key in ("min", "max", "mean", "std"):
-                column["chars"] = max(column["chars"], _NUMBER_CHARS)
+            chars = max(map(len, list_texts(key, view.column(key, slice(WINDOW_ROWS)))), default=0)
+            column["chars"] = max(chars, _LEAST_CHARS.get(key, 0)) * _DIGIT_WIDTH
+            if key == "name":
+                column.update(title="Key", path=False)
         columns[0]["chars"] += _BADGE_CHARS
-        columns[-1]["title"] = "Key" if columns[-1]["key"] == "name" else columns[-1]["title"]
         places = np.flatnonzero(view.column("name", slice(None)) == selected.name)
         is_all = len(view.rows) == len(self.tensors)
         return {

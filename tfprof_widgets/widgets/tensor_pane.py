@@ -25,6 +25,7 @@ TABS = {"grid": "Grid", "heat_map": "Heat map", "histogram": "Histogram", "text"
 MOST_TEXT = 1_000_000  # characters; a browser stalls on much more
 _LEVELS, _INF, _NAN = 253, 254, 255  # the bytes that js/src/tensors/heat-map.ts paints
 _LONGEST_NAME = 600
+_TICKS = 5
 
 
 class Pane:
@@ -134,12 +135,16 @@ class Pane:
         edges, counts = picture.edges.tolist(), picture.counts.tolist()
         if picture.is_exact:
             bins = [number_text(low / 2 + high / 2) for low, high in pairwise(edges)]
+            ticks = [[(at + 0.5) / len(bins), bins[at]] for at in range(0, len(bins), -(-len(bins) // _TICKS))]
         else:
             bins = [f"{number_text(low)} to {number_text(high)}" for low, high in pairwise(edges)]
+            places = np.linspace(0, len(bins), _TICKS).astype(int).tolist()
+            ticks = [[at / len(bins), number_text(edges[at])] for at in places]
         return {
             "caption": ", ".join(filter(None, (counted(sum(counts), "element"), uncounted(found)))),
             "counts": counts,
             "labels": [f"{each}: {counted(count, 'element')}" for each, count in zip(bins, counts, strict=True)],
-            "ends": [bins[0], bins[-1]] if picture.is_exact else [number_text(edges[0]), number_text(edges[-1])],
+            "ends": ["", ""],
+            "ticks": ticks,
             "facts": [],
         }

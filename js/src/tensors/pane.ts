@@ -44,6 +44,11 @@ function histogramView(source: Viewer): HTMLElement {
   const draw = () => {
     const shown = source.state().pane.histogram;
     put(figure, shown && histogram({ ...shown, counts: isLog ? shown.counts.map(Math.log1p) : shown.counts }));
+    const ticks = shown?.ticks.map(([share, text]) => {
+      const shift = share === 0 || share === 1 ? share : 0.5;
+      return h("span", { style: `left:${100 * share}%;translate:${-100 * shift}%` }, text);
+    });
+    figure.querySelector(".tfp-bins")?.after(h("div", { class: "tfp-value-ticks" }, ...(ticks ?? [])));
     scale.show(isLog);
   };
   const scale = toggle("Log scale", "Log scale for the counts", (isOn) => {
@@ -57,6 +62,13 @@ function histogramView(source: Viewer): HTMLElement {
 function title({ label, key, badges }: Pick<PaneState, "label" | "key" | "badges">): Node[] {
   const marks = badges.map((badge) => h("span", { class: "tfp-badge" }, badge));
   return [h("strong", {}, label, ...marks), h("span", { class: "tfp-muted" }, key)];
+}
+
+/** JupyterLab can cancel the Enter that would commit a field. Leaving the field commits it too. */
+function commitOnEnter({ key, target }: KeyboardEvent): void {
+  if (key !== "Enter" || !(target instanceof HTMLInputElement)) return;
+  target.blur();
+  target.focus();
 }
 
 export function tensorPane(source: Viewer): HTMLElement {
@@ -116,5 +128,14 @@ export function tensorPane(source: Viewer): HTMLElement {
   });
 
   const controls = toolbar(slice.element, next, readout, h("span", { class: "tfp-spacer" }), npy, csv);
-  return h("div", { class: "tfp-tensor-pane" }, heading, statistics, controls, fault, tabs.element, panel);
+  return h(
+    "div",
+    { class: "tfp-tensor-pane", onkeydown: commitOnEnter },
+    heading,
+    statistics,
+    controls,
+    fault,
+    tabs.element,
+    panel,
+  );
 }

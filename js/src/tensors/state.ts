@@ -56,7 +56,7 @@ export interface PaneState {
   message?: string;
   grid?: PlaneState;
   heatMap?: HeatMapState;
-  histogram?: Histogram;
+  histogram?: Histogram & { ticks: [share: number, text: string][] };
   text?: { text: string; note: string };
 }
 

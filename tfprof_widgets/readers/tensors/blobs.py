@@ -7,10 +7,12 @@ import mmap
 import os
 import threading
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 from ...model.errors import ProfileError
 from ..source import Location, Source
+
+_MOST_AHEAD_BYTES = 16 << 20
 
 
 class Blob:
@@ -95,6 +97,11 @@ class LocalBlob(Blob):
 
 
 class RemoteBlob(Blob):
+    """Each request costs a round trip, so reads that follow each other fetch ever more ahead."""
+
+    # One for all, so that the memory kept does not grow with the number of shards: its blob, offset and bytes.
+    _fetched: ClassVar[tuple[object, int, bytes]] = (None, 0, b"")
+
     def __init__(self, location: Location) -> None:
         self._location = location
         self._system, self._path = location.file_system()
@@ -102,6 +109,15 @@ class RemoteBlob(Blob):
             super().__init__(location.address, int(self._system.size(self._path)))
 
     def read(self, offset: int, length: int) -> bytes:
+        owner, start, data = RemoteBlob._fetched
+        if owner is not self or not start <= offset <= offset + length <= start + len(data):
+            follows = owner is self and start <= offset <= start + len(data)
+            ahead = min(2 * len(data), _MOST_AHEAD_BYTES, self.size - offset) if follows else 0
+            start, data = offset, self._fetch(offset, max(length, ahead))
+            RemoteBlob._fetched = (self, start, data)
+        return data[offset - start : offset - start + length]
+
+    def _fetch(self, offset: int, length: int) -> bytes:
         with self._location.explaining():
             data: bytes = self._system.cat_file(self._path, start=offset, end=offset + length) if length else b""
         if len(data) == self.size:  # a server that ignores ranges

@@ -10,6 +10,7 @@ from ...model.errors import MalformedError, ProfileError
 from ...model.tensor_views import Partitioned
 from ...model.tensors import Shape, Tensor, TensorStore, Unreadable
 from ...model.units import counted
+from ..folders import natural_key
 from ..source import Location
 from ..text import decode_name
 from ..wire import parse
@@ -31,6 +32,7 @@ def read_bundle(index: Blob, prefix: str | None) -> TensorStore:
         bundle = _Bundle(index.name, prefix, entries)
         # The key of a part of a variable starts with a zero byte.
         tensors = [bundle.tensor(key) for key in entries if key and key[0]]
+    tensors.sort(key=lambda tensor: (tensor.name == OBJECT_GRAPH, natural_key(tensor.name)))
     store = TensorStore(prefix or index.name, tensors, warnings)
     _add_labels(store)
     return store

@@ -17,6 +17,7 @@ from . import raw
 from .blobs import Blob, HeldBlob, Span
 
 MOST_FILLED_ELEMENTS = 1 << 31  # a few bytes can declare a constant of any size
+_KERNEL_READERS = ("MatMul", "Cast", "Conv2D", "Conv3D", "convolution", "depthwise", "Tensordot")
 _LARGE_NODE_BYTES = 1 << 14
 _NODES_AT = {"GraphDef": (1,), "MetaGraphDef": (2, 1), "SavedModel": (2, 2, 1)}
 GRAPH_KINDS = tuple(_NODES_AT)
@@ -50,8 +51,18 @@ def read_constants(blob: Blob, kind: str) -> TensorStore:
         found = (_constant(blob, source, node) for node in _descend(source, 0, source.size, _NODES_AT[kind]))
         tensors = [tensor for tensor in found if tensor]
     for tensor in tensors:
-        tensor.label = tensor.name.removesuffix("/resource").removesuffix("/ReadVariableOp")
+        tensor.label = _label(tensor)
     return TensorStore(blob.name, tensors)
+
+
+def _label(tensor: Tensor) -> str:
+    """Freezing in TensorFlow 2 names a weight for the op that reads it: ``hidden/MatMul/ReadVariableOp/resource``."""
+    path = tensor.name.removesuffix("/resource").removesuffix("/ReadVariableOp")
+    layer, _, op = path.rpartition("/")
+    if layer and path != tensor.name and op == "BiasAdd":
+        return f"{layer}/bias"
+    is_kernel = layer and path != tensor.name and op in _KERNEL_READERS and len(tensor.shape) > 1
+    return f"{layer}/kernel" if is_kernel else path
 
 
 def _descend(source: Source, start: int, end: int, numbers: tuple[int, ...]) -> list[Field]:

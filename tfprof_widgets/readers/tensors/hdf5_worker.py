@@ -12,11 +12,13 @@ import json
 import math
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import h5py
 
 PATIENCE_SECONDS = 30
+_PAGE_BYTES = 1 << 16
 _PIECE_BYTES = 16 << 20
 _MOST_STRINGS = 1 << 22
 
@@ -25,6 +27,17 @@ def _tell(*message: Any, data: bytes = b"") -> None:
     sys.stdout.buffer.write(json.dumps(message).encode() + b"\n" + data)
     sys.stdout.buffer.flush()
     faulthandler.dump_traceback_later(PATIENCE_SECONDS, exit=True)  # works while C code holds the GIL
+
+
+def _fetch(offset: int, length: int) -> bytes:
+    _tell("read", offset, length)
+    faulthandler.cancel_dump_traceback_later()  # a slow server is no hang
+    data = sys.stdin.buffer.read(length)
+    faulthandler.dump_traceback_later(PATIENCE_SECONDS, exit=True)
+    return data
+
+
+_cached_fetch = lru_cache(maxsize=256)(_fetch)
 
 
 class _ParentsFile(io.RawIOBase):
@@ -38,10 +51,13 @@ class _ParentsFile(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         length = max(0, min(len(buffer), self._size - self._at))
-        _tell("read", self._at, length)
-        faulthandler.cancel_dump_traceback_later()  # a slow server is no hang
-        memoryview(buffer)[:length] = sys.stdin.buffer.read(length)
-        faulthandler.dump_traceback_later(PATIENCE_SECONDS, exit=True)
+        lead = self._at % _PAGE_BYTES
+        if lead + length <= _PAGE_BYTES:  # the structure is read in crumbs, which lie close together
+            start = self._at - lead
+            data = _cached_fetch(start, min(_PAGE_BYTES, self._size - start)) if length else b""
+            memoryview(buffer)[:length] = data[lead : lead + length]
+        else:
+            memoryview(buffer)[:length] = _fetch(self._at, length)
         self._at += length
         return length
 

@@ -54,6 +54,8 @@ def _names_in(folder: Location) -> list[str]:
 
 def locate(location: Location) -> Place:
     """The index, or other file of tensors, that `location` stands for. It may turn out not to exist."""
+    if location.is_url and "?" in location.address:  # a suffix would become part of the query
+        return Place(location)
     index = Location(_SHARD.sub("", location.address) + INDEX)
     if is_file(index):
         return Place(index)
