@@ -16,7 +16,9 @@ NOTE_FROM = 0.2  # of the kernels' time
 WARN_FROM = 0.5  # of the wall time
 _FIRST_GENERATION = 7
 # NVIDIA names these kernels after the instruction or its shape.
-_USES_TENSOR_CORES = re.compile(r"[shic](884|1688|16816|16832|8816)|[hiwgx]mma(?!.*ffma)|tensorop|tf32|nvjet|_tensor\d|triton_gemm|gemm_fusion")
+_USES_TENSOR_CORES = re.compile(
+    r"[shic](884|1688|16816|16832|8816)|[hiwgx]mma(?!.*ffma)|tensorop|tf32|nvjet|_tensor\d|triton_gemm|gemm_fusion"
+)
 _MULTIPLIES = re.compile(r"gemm|conv|cudnn|[dw]grad|fprop|winograd|cutlass|mma", re.IGNORECASE)
 
 

@@ -29,6 +29,8 @@ class InMemory(Tensor):
     def __init__(self, name: str, dtype: str, values: Array) -> None:
         super().__init__(name, dtype, values.dtype, values.shape)
         self._values = values
+        if values.dtype.hasobject:
+            self.nbytes = None  # numpy counts only the pointers
 
     def _read(self, box: Box) -> Array:
         return np.asarray(self._values[as_slices(box)])

@@ -37,7 +37,7 @@ def read_tensors(given: Any) -> TensorStore:
     place = places.locate(location) if location else None
     if place:
         place = places.checkpoint_of_graph(place.file) or place
-    blob = blob_at(place.file) if place else None
+    blob = blob_at(place.file) if place and places.is_file(place.file) else None
     if blob is None or _head(blob).startswith(_GZIP_MAGIC):
         blob = _held(place.file if place else given)
     store = _read(blob, place.file if place else None)
@@ -52,6 +52,8 @@ def holds_tensors(location: Location) -> bool:
         if is_folder(location) and not places.is_file(Location(location.address + places.INDEX)):
             return places.checkpoint_in(location) is not None or places.holds_only_weights(location)
         file = places.locate(location).file
+        if not places.is_file(file):  # a look into a pipe would use it up
+            return False
         blob = blob_at(file)
         head = _head(blob)
         if head.startswith(zips.MAGICS):
