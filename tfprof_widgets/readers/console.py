@@ -21,7 +21,7 @@ _SHOWN_COLOUR = r"(?:\^\[|\\033|\\x1b|\\e|[\x1b␛←\ufffd])?\[(?:\d{1,3};){0,4
 # These cannot be part of a name, so whatever comes before one is dropped too.
 _LOGGER = "|".join(
     (
-        rf"\b[EWIDV] \((?:\d{{1,12}}|{_CLOCK})\) [^:]{{1,40}}:(?= |$)",  # ESP-IDF
+        rf"[EWIDV] \((?:\d{{1,12}}|{_CLOCK})\) [^:]{{1,40}}:(?= |$)",  # ESP-IDF
         r"<(?:err|wrn|inf|dbg)> [\w.]{1,40}:(?= |$)",  # Zephyr
         rf"{_CLOCK} (?:->|>)",  # Arduino, PlatformIO
         r"\d +\d{1,7} [VDIWEF] [^:]{1,40}:(?= |$)",  # logcat

@@ -45,9 +45,11 @@ class _Reader:
     def read(self, number: int, line: str) -> None:
         found = _KEYWORD.search(line, 0, 1000)
         keyword = found[found.lastindex or 0].lower() if found else ""
-        if self._is_in_status and not (_LOG_LINE.search(line, 0, 400) or keyword.endswith(("node", "status", "state"))):
-            self._continue_status(split_prefix(line)[1])
-            return
+        if self._is_in_status and not keyword.endswith(("node", "status", "state")):
+            payload = split_prefix(line)[1]
+            if payload.lstrip().startswith("[[") or not _LOG_LINE.search(line, 0, 400):
+                self._continue_status(payload)
+                return
         self._is_in_status = False
         rest = line[found.end() :] if found else ""
         if keyword in ("pending node", "active node"):

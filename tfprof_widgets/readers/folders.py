@@ -19,6 +19,7 @@ from .tfprof.events import EVENTS_KIND, holds_profile
 MOST_DEPTH = 8
 MOST_FOLDERS = 20_000
 _XSPACE_NAME = re.compile(r"\.xplane\.pb(\.gz)?$")
+_TRACE_NAME = re.compile(r"\.trace(\.json)?(\.gz)?$")
 # A file named like these is meant to be read, so it is an error if it cannot be.
 _PROFILE_PART_NAME = re.compile(r"^(graph\.pb(txt)?|saved_model\.pb(txt)?|run_meta(data)?[-_.\d]*(pb|pbtxt)?)(\.gz)?$")
 
@@ -32,6 +33,10 @@ class Run:
 
 def natural_key(name: str) -> list[Any]:
     return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split(r"([0-9]{1,30})", name))]
+
+
+def is_xspace_name(name: str) -> bool:
+    return bool(_XSPACE_NAME.search(name))
 
 
 def is_folder(location: Location) -> bool:
@@ -81,7 +86,7 @@ def find_runs(root: Location) -> list[Run]:
             elif len(path) < MOST_DEPTH:
                 waiting.append((location, (*path, location.name)))
         in_plugin = folder.address.replace("\\", "/").rstrip("/").split("/")[-3:-1] == ["plugins", "profile"]
-        if files and (in_plugin or any(_XSPACE_NAME.search(location.name) for location, _ in files)):
+        if files and (in_plugin or any(is_xspace_name(location.name) for location, _ in files)):
             name = "/".join(path).replace("plugins/profile/", "") or folder.name
             runs.append(Run(name, folder, _time_of(folder.name, [info for _, info in files])))
             if not path:
@@ -104,6 +109,15 @@ def _time_of(folder_name: str, files: list[dict[str, Any]]) -> datetime:
         return datetime.fromtimestamp(max((each for each in seconds if isinstance(each, int | float)), default=0))
 
 
+def host_files(run: Run) -> tuple[int, int]:
+    """How many hosts a run has, and the bytes of their files."""
+    sizes = {location.name: int(info.get("size") or 0) for location, info in _entries(run.folder)}
+    for pattern in (_XSPACE_NAME, _TRACE_NAME):
+        if own := [size for name, size in sizes.items() if pattern.search(name)]:
+            return len(own), sum(own)
+    return 1, sum(sizes.values())
+
+
 def choose_run(root: Location, runs: list[Run], wanted: str | None) -> tuple[Run, list[str]]:
     if wanted is None:
         note = (
@@ -124,7 +138,7 @@ def profile_files(folder: Location, kinds: tuple[Kind, ...]) -> tuple[list[Locat
     """The files of `folder` that make one profile, and a note on those left out."""
     found: dict[Location, Kind | None] = {}
     for location in _files(folder):
-        if _XSPACE_NAME.search(location.name) and any(kind.format == "xplane" for kind in kinds):
+        if is_xspace_name(location.name) and any(kind.format == "xplane" for kind in kinds):
             found[location] = next(kind for kind in kinds if kind.format == "xplane")
         elif (kind := _peek(location, kinds)) or _PROFILE_PART_NAME.match(location.name):
             found[location] = kind

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from .source import Source
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 21
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -18,8 +18,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
-_COLOUR_BYTES = re.compile(_COLOUR_CODE.pattern.encode())
-_COMMON_COLOURS = 4
+COLOUR_BYTES = re.compile(_COLOUR_CODE.pattern.encode())
 _CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r\x1b"))
 
 
@@ -64,45 +63,39 @@ def control_share(data: bytes) -> float:
     return 1 - len(data.translate(None, _CONTROL_BYTES)) / len(data) if data else 1.0
 
 
-def line_blocks(source: Source) -> Iterator[tuple[bytes, int]]:
-    """The text in blocks of whole lines, each with the offset that it reaches.
-
-    Blocks are UTF-8, unless the file is in an 8-bit encoding. They hold no colour codes or NULs, and every line ends
-    in a plain newline, except a last line that had none.
-    """
+def raw_blocks(source: Source) -> Iterator[tuple[bytes, int]]:
+    """The text in blocks of whole lines, each with the offset that it reaches. UTF-16 and UTF-32 become UTF-8."""
     encoding = encoding_of(source.head)
     decoder = None if encoding == "utf-8" else codecs.getincrementaldecoder(encoding)(errors="replace")
     held: list[bytes] = []
     for offset in range(0, source.size, BLOCK_BYTES):
         data = source.read(offset, BLOCK_BYTES)
         if decoder:
-            try:
-                data = decoder.decode(data).encode(errors="replace")
-            except UnicodeError:
-                return
+            data = decoder.decode(data).encode(errors="replace")
         if offset + BLOCK_BYTES >= source.size:
-            yield _plain(b"".join([*held, data])), source.size
+            yield b"".join([*held, data]), source.size
             return
         # The last line end may go on in the next block, so the cut comes before the line that it ends.
-        body = data.rstrip(b"\r\n")
-        end = max(body.rfind(b"\n"), body.rfind(b"\r")) + 1
-        if end > 2:
-            yield _plain(b"".join([*held, data[:end]])), offset + BLOCK_BYTES
-            held = [data[end:]]
-        else:
-            held.append(data)
+        body = len(data.rstrip(b"\r\n"))
+        end = data.rfind(b"\n", 0, body) + 1
+        end = max(end, data.rfind(b"\r", end, body) + 1)
+        if end:
+            yield b"".join([*held, memoryview(data)[:end]]), offset + BLOCK_BYTES
+            held = []
+        held.append(data[end:])
 
 
-def _plain(block: bytes) -> bytes:
+def line_blocks(source: Source) -> Iterator[tuple[bytes, int]]:
+    return ((plain_block(block), offset) for block, offset in raw_blocks(source))
+
+
+def plain_block(block: bytes) -> bytes:
+    """`block` with plain newlines, and no colour codes or NULs."""
     if b"\0" in block:
         block = block.translate(None, b"\0")
     if b"\r" in block:
         block = _plain_newlines(block)
-    for _ in range(_COMMON_COLOURS):  # several times quicker than the pattern, and a log has few colours
-        if b"\x1b" not in block or not (code := _COLOUR_BYTES.search(block)):
-            return block
-        block = block.replace(code[0], b"")
-    return _COLOUR_BYTES.sub(b"", block)
+    return COLOUR_BYTES.sub(b"", block) if b"\x1b" in block else block
 
 
 def _plain_newlines(block: bytes) -> bytes:

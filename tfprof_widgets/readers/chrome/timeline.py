@@ -16,8 +16,8 @@ from ..tfprof.step_stats import add_step
 from ..tfprof.timings import Timings
 from .spans import Span, Spans, as_text
 
-# The first two are tfprof's own timelines.
 _AROUND_DEVICE = re.compile(r"^Op (?:scheduling|execution) threads: | Compute$")
+_TFPROF_PROCESSES = ("Op scheduling threads: ", "Op execution threads: ")
 _INPUT = re.compile(r"input(\d{1,9})")
 _NO_NODES = ("_SOURCE", "RecvTensor")
 
@@ -27,7 +27,7 @@ def is_timeline(trace: Spans) -> bool:
 
 
 def _is_op(span: Span) -> bool:
-    return "name" in span.args and "op" in span.args
+    return "name" in span.args and ("op" in span.args or span.process.startswith(_TFPROF_PROCESSES))
 
 
 def read_timelines(traces: Sequence[tuple[str, Spans]]) -> Reading:
@@ -37,6 +37,11 @@ def read_timelines(traces: Sequence[tuple[str, Spans]]) -> Reading:
     # tfprof's rules take a start of 0 for a record that has no time.
     shift = max(0, 1 - round(min(span.start_us for _, trace in traces for span in trace.spans)))
     for name, trace in traces:
+        if trace.spans[0].process.startswith("Scope:"):
+            raise ProfileError(
+                f"{name}: this timeline is of tfprof's scope or code view, and holds only totals. "
+                "Load the profile itself, or write a timeline with the graph view."
+            )
         runs = _runs([span for span in trace.spans if _is_op(span)])
         swapped = []
         for run in runs:
@@ -53,8 +58,8 @@ def read_timelines(traces: Sequence[tuple[str, Spans]]) -> Reading:
     reading = finish_reading(graph, timings, notes)
     if not any(trace.lanes for trace in reading.traces):
         raise ProfileError(
-            f"{listing(name for name, _ in traces)}: this timeline has no ops on a device. tfprof's scope and code "
-            "timelines hold only totals; write one with the graph view, or with timeline.Timeline(step_stats)."
+            f"{listing(name for name, _ in traces)}: this timeline has no ops on a device. "
+            "Write it with timeline.Timeline(run_metadata.step_stats), after a run with trace_level=FULL_TRACE."
         )
     for host in reading.traces:
         host.origin_us -= shift
@@ -108,7 +113,7 @@ def _step_stats(graph: Graph, run: list[Span], devices: dict[str, str], shift: i
         for process, device in devices.items()
     }
     for span in run:
-        name, op = as_text(span.args["name"]), as_text(span.args["op"])
+        name, op = as_text(span.args["name"]), as_text(span.args.get("op", ""))
         _describe(graph, name.partition(":")[0], op, span.args)
         lines[span.process].node_stats.add(
             node_name=name,

@@ -1,7 +1,7 @@
 """What one line of a MicroProfiler log means.
 
 Lines come here as shapes, with every digit made a 0. A log of any size has few shapes, so the patterns run rarely.
-A meaning says where among the line's digits its numbers are, and `scan` fetches them for all lines at once.
+A meaning says where in the line its numbers are, and `scan` fetches them for all lines at once.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..console import ALIGNED, DELIMITERS, split_cells, split_prefix, tidied
-from ..text import decode_line
+from ..text import COLOUR_BYTES, decode_line
 
 LONGEST_LINE = 2000  # of a longer line, only the end is read
 MOST_DIGITS = 16
@@ -45,17 +45,18 @@ class Layout(NamedTuple):
 
 
 class Meaning(NamedTuple):
-    """Each `_end` counts the line's digits up to the end of that field."""
+    """Each `_end` and `_size` is of a field's digits. They count digits at first, and bytes once `_placed`."""
 
     row: Row
     ticks_end: int = 0
-    ticks_digits: int = 0
+    ticks_size: int = 0
     is_negative: bool = False
     decimals: int = 0
     tag_end: int = 0
-    tag_digits: int = 0
+    tag_size: int = 0
     index_end: int = 0
-    index_digits: int = 0
+    index_size: int = 0
+    is_grouped: bool = False  # the ticks have marks between their digits
     tag: str = ""
     voice: str = ""  # the letters of the prefix, which tell one task's lines from another's
 
@@ -71,8 +72,27 @@ _INDEX = re.compile(r"(?<![\w.,+-])(0{1,7})(?:[.,]0+)?$")
 _TOTAL = re.compile(r"total(?: number of ticks)?$", re.IGNORECASE)
 _ROW_START = re.compile(r'[\s"]*(?:0+"?\s*[,;\t|]|[A-Z][A-Z0_]{2,}"?\s*(?:[,;\t|]|0*$))')
 _ESCAPED_FORMULA = re.compile(r"^'(?=\s*[-=+@])")
-_MAY_MATTER = re.compile(rb"[,;\t|]|  |took|tick|errored|TOOK|TICK|Took|Tick|ms\)|^[A-Z0_ ]+$")
+# The next three are for shapes in which hexadecimal digits are 0s too, so that addresses and dumps have few shapes.
+_HEX_ZEROED = bytes.maketrans(b"abcdefABCDEF", b"0" * 12)
+_WORDS = re.compile(rb"took|ti0k|t0g|0rror00|ms\)\.")
+_NUMBER_CELL = re.compile(rb"""[,;\t|][ "]*(?:[-+,;\t|\xe2]|$|0+(?![0a-z]))|  0+(?![0a-z])""")
+_FIRST_CELL = re.compile(rb"""(?:^|[ "])[A-Z0_]+"?[,;\t|]|(?:^|[:>\]] )[A-Z0_]{3,} *0*$""")
 _OTHER_UNITS = ("useconds", "cycles")  # vendors' forks
+
+
+def unless_noise(shape: bytes) -> bytes:
+    """`shape`, or a short stand-in if it is blank or has no trace of a row."""
+    stand_in = _stand_in(shape[-LONGEST_LINE:].translate(_HEX_ZEROED))
+    return shape if stand_in is None else stand_in
+
+
+@lru_cache(maxsize=1 << 12)
+def _stand_in(shape: bytes) -> bytes | None:
+    text = COLOUR_BYTES.sub(b"", shape).strip(b" \r>")
+    may_be_blank = text.endswith((b":", b"]", b"-")) or b"\x1b" in text  # after its prefix
+    if may_be_blank or _WORDS.search(text.lower()) or _NUMBER_CELL.search(text) or _FIRST_CELL.search(text):
+        return None
+    return b"noise" if text else b""
 
 
 def header_of(shape: bytes) -> Layout | None:
@@ -82,7 +102,7 @@ def header_of(shape: bytes) -> Layout | None:
 
 @lru_cache(maxsize=256)
 def _header(shape: bytes) -> Layout | None:
-    line = tidied(decode_line(shape)).replace("_", " ")
+    line = tidied(decode_line(COLOUR_BYTES.sub(b"", shape))).replace("_", " ")
     for delimiter in (*DELIMITERS, ALIGNED):
         names = [cell.strip("\"'* \t") for cell in split_cells(line, delimiter)]
         tag, ticks = _column(names, r"unique (tags?|ops.*)$"), _column(names, r"total ticks")
@@ -104,12 +124,9 @@ def _column(names: list[str], pattern: str) -> int | None:
 
 def meaning_of(shape: bytes, layout: Layout) -> Meaning:
     """`layout` is that of the last header above the line."""
-    tail = shape[-LONGEST_LINE:]
-    if not _MAY_MATTER.search(tail):
-        return _NOISE if tail.strip(b" >") else _BLANK
-    if len(tail) == len(shape):
-        return _meaning(shape, layout)
-    meaning, lost = _meaning(tail, layout), shape.count(b"0", 0, -LONGEST_LINE)
+    if len(shape) <= LONGEST_LINE:
+        return _placed(shape, layout)
+    meaning, lost = _placed(shape[-LONGEST_LINE:], layout), len(shape) - LONGEST_LINE
     if len(meaning.tag) > LONGEST_LINE // 2:
         return Meaning(Row.DAMAGED if meaning.row == Row.TOOK else Row.SUSPECT)
     return meaning._replace(
@@ -117,10 +134,25 @@ def meaning_of(shape: bytes, layout: Layout) -> Meaning:
     )
 
 
-_BLANK, _NOISE = Meaning(Row.BLANK), Meaning(Row.NOISE)
-
-
 @lru_cache(maxsize=1 << 14)
+def _placed(shape: bytes, layout: Layout) -> Meaning:
+    meaning = _meaning(COLOUR_BYTES.sub(b"", shape), layout)
+    if not meaning.ticks_size:
+        return meaning
+    uncoloured = COLOUR_BYTES.sub(lambda code: bytes(len(code[0])), shape)
+    places = [digit.end() for digit in re.finditer(b"0", uncoloured)]
+
+    def in_bytes(end: int, size: int) -> tuple[int, int]:
+        return (places[end - 1], places[end - 1] - places[end - size] + 1) if size else (0, 0)
+
+    ticks = in_bytes(meaning.ticks_end, meaning.ticks_size)
+    tag, index = in_bytes(meaning.tag_end, meaning.tag_size), in_bytes(meaning.index_end, meaning.index_size)
+    if index[1] > meaning.index_size:
+        return Meaning(Row.SUSPECT)
+    sign = meaning.is_negative, meaning.decimals
+    return Meaning(meaning.row, *ticks, *sign, *tag, *index, ticks[1] > meaning.ticks_size, meaning.tag, meaning.voice)
+
+
 def _meaning(shape: bytes, layout: Layout) -> Meaning:
     if header := header_of(shape):
         return Meaning(Row.EVENT_HEADER if header.row == Row.EVENT else Row.SUMMARY_HEADER)
@@ -140,7 +172,7 @@ def _meaning(shape: bytes, layout: Layout) -> Meaning:
         return Meaning(Row.DAMAGED)
     if _ROW_START.match(payload):
         return Meaning(Row.SUSPECT)
-    return _NOISE if payload.strip(f'{DELIMITERS} "') else _BLANK
+    return Meaning(Row.NOISE if payload.strip(f'{DELIMITERS} "') else Row.BLANK)
 
 
 def _took(line: str) -> Meaning | None:
@@ -149,7 +181,7 @@ def _took(line: str) -> Meaning | None:
         return None
     before = line[: match.start()]
     if before.lstrip().startswith('"'):  # a spreadsheet has quoted the line
-        before = before.lstrip()[1:].replace('""', '"')
+        before = re.sub('"[,;\t]"', ",", before.lstrip()[1:]).replace('""', '"')
     tag = split_prefix(before)[1].strip()
     ticks = _ticks(match[1], line.count("0", 0, match.end(1)))
     if not tag or not ticks or " took " in match[2] or " took " in tag:
@@ -202,4 +234,4 @@ def _table_row(cells: list[str], layout: Layout) -> Meaning | None:
     else:
         return None
     tag = _ESCAPED_FORMULA.sub("", tag)
-    return Meaning(row, *ticks, end_of(layout.tag), tag.count("0"), *index, tag, voice)
+    return Meaning(row, *ticks, end_of(layout.tag), tag.count("0"), *index, tag=tag, voice=voice)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
 from ...model.arrays import Floats, Ints, Mask
+from .invocations import offsets
 
 _SAMPLE = 1 << 14  # four times the most events that a profiler holds
 _MOST_TRIES = 600
+_MOST_COMPARED = 100
 _STRAY_SHARE = 0.005
 _SIMILAR = 0.2  # the mean difference of two invocations' ticks, as a logarithm
 
@@ -26,17 +29,20 @@ def occurrences(text: str, cycle: str) -> Ints:
     return np.asarray(np.cumsum(lengths + len(cycle)) - len(cycle))
 
 
-def find_cycle(text: str, ticks: Ints, after_gap: Mask) -> str | None:
-    """The tags of one invocation, or None if nothing repeats. `after_gap` marks rows that follow other output."""
+def find_cycle(text: str, ticks: Ints, after_gap: Mask, endings: str) -> str | None:
+    """The tags of one invocation, or None if nothing repeats.
+
+    `after_gap` marks the rows that follow other output, and `endings` are the tags that models tend to end with.
+    """
     is_whole = len(text) <= _SAMPLE
     text, after_gap, sizes = text[:_SAMPLE], after_gap[:_SAMPLE], np.log1p(ticks[:_SAMPLE])
     counts = Counter(text)
-    for cycle in _candidates(text):
+    for cycle in _candidates(text, after_gap):
         strays = len(text) - sum(counts[tag] for tag in set(cycle))
         found = occurrences(text, cycle)
         if strays > _STRAY_SHARE * len(text) and not after_gap[1:].any():
             continue
-        cycle, gaps = _rotated(text, cycle, found, after_gap, is_whole)
+        cycle, gaps = _rotated(text, cycle, found, after_gap, endings, is_whole)
         if strays > _STRAY_SHARE * len(text) and (len(found) < 2 or 4 * gaps < 3 * len(found)):
             continue
         if len(found) > 1 or _starts_again(text, cycle, sizes, gaps):
@@ -44,29 +50,51 @@ def find_cycle(text: str, ticks: Ints, after_gap: Mask) -> str | None:
     return None
 
 
-def _candidates(text: str) -> list[str]:
-    """Stretches that end where their first tag returns, those that spell out most of the text first."""
-    found: dict[str, int] = {}
-    for start in dict.fromkeys((0, len(text) // 8, len(text) // 3, len(text) // 2)):
-        opening = text[start : start + (1 if len(text) < _MOST_TRIES else 4)]
-        ends = (end for end in range(start + 1, min(len(text), start + _SAMPLE // 3)) if text.startswith(opening, end))
-        for end in islice(ends, _MOST_TRIES):
-            cycle = text[start:end]
-            if cycle not in found and (cycle + cycle).find(cycle, 1) == len(cycle):
-                found[cycle] = (text.count(cycle) - 1) * len(cycle)
-    return sorted(found, key=found.__getitem__, reverse=True)[:_MOST_TRIES]
+def _candidates(text: str, after_gap: Mask) -> list[str]:
+    """Stretches that could be one invocation, those that explain the text best first."""
+    for cycle in _stretches(text, 0):
+        if 2 * len(cycle) <= len(text) and text.startswith(text[len(cycle) :]):
+            return [cycle]
+    bounds = [0, *(np.flatnonzero(after_gap[1:])[:_MOST_COMPARED] + 1).tolist(), len(text)]
+    stretches = chain(
+        *(_stretches(text, start) for start in (0, len(text) // 3, len(text) // 2)),
+        (cycle[::-1] for cycle in _stretches(text[::-1], 0)),
+        (text[start:end] for start, end in pairwise(bounds) if end - start < len(text)),
+    )
+    simple = [cycle for cycle in dict.fromkeys(stretches) if (cycle + cycle).find(cycle, 1) == len(cycle)]
+    simple.sort(key=lambda cycle: (1 - text.count(cycle)) * len(cycle))
+    return sorted(simple[:_MOST_COMPARED], key=lambda cycle: _cost(text, cycle))
 
 
-def _rotated(text: str, cycle: str, found: Ints, after_gap: Mask, is_whole: bool) -> tuple[str, int]:
+def _stretches(text: str, start: int) -> Iterator[str]:
+    """From `start` to each place where its tags return."""
+    opening = text[start : start + (1 if len(text) < _MOST_TRIES else 4)]
+    ends = (end for end in range(start + 1, min(len(text), start + _SAMPLE // 3)) if text.startswith(opening, end))
+    return (text[start:end] for end in islice(ends, _MOST_TRIES))
+
+
+def _cost(text: str, cycle: str) -> float:
+    """How many rows must be lost or stray for `text` to be `cycle` over and over. A long cycle costs too."""
+    first, *inner, last = text.split(cycle)
+    pieces = Counter([*inner, "" if cycle.endswith(first) else first, "" if cycle.startswith(last) else last])
+    cost = len(cycle) / 2
+    for piece, count in pieces.items():
+        is_damaged_cycle = _is_part_of(piece, cycle) or _is_part_of(cycle, piece)
+        cost += count * (min(len(piece), abs(len(cycle) - len(piece))) if is_damaged_cycle else len(piece))
+    return cost
+
+
+def _rotated(text: str, cycle: str, found: Ints, after_gap: Mask, endings: str, is_whole: bool) -> tuple[str, int]:
     """A log may start in mid-invocation. Other output mostly comes between two, so it votes on where they start."""
     places = np.flatnonzero(after_gap[1:]) + 1
     nearest = found[(np.searchsorted(found, places, side="right") - 1).clip(min=0)]
     gaps = np.bincount((places - nearest) % len(cycle), minlength=len(cycle))
-    votes = gaps.astype(np.float64)
+    votes = gaps + 0.6 * np.array([cycle[phase - 1] in endings for phase in range(len(cycle))])
     opening = int(-found[0] % len(cycle))
-    votes[opening if cycle[opening] == text[0] else max(cycle.find(text[0]), 0)] += 1.2 if after_gap[0] else 0.9
+    votes[opening if cycle[opening] == text[0] else max(cycle.find(text[0]), 0)] += 1.2 if after_gap[0] else 1.05
     if is_whole:
-        votes[(len(text) - found[-1]) % len(cycle)] += 0.5
+        closing = (len(text) - found[-1]) % len(cycle)
+        votes[closing] += 5 if closing == opening else 0.5  # two cuts seldom fall on the same layer
     phase = int(votes.argmax())
     return cycle[phase:] + cycle[:phase], int(gaps[phase])
 
@@ -74,14 +102,16 @@ def _rotated(text: str, cycle: str, found: Ints, after_gap: Mask, is_whole: bool
 def _starts_again(text: str, cycle: str, sizes: Floats, gaps: int) -> bool:
     """Whether what is beside the only whole `cycle` is a cut or damaged invocation, and not more layers."""
     before, found, after = text.partition(cycle)
+    is_periodic = text in 3 * cycle
+    lagged = np.abs(sizes[len(cycle) :] - sizes[: -len(cycle)])
+    if is_periodic and sizes.any() and lagged.max() < _SIMILAR and (gaps or len(lagged) > 1):
+        return True
     if not found:
-        return gaps > 0 and text in 3 * cycle
+        return is_periodic and gaps > 0 and len(lagged) > 1
     if not all(_is_part_of(part, cycle) for part in (before, after)) or max(len(before), len(after)) < 2:
         return False
-    if gaps or 4 * max(len(before), len(after)) >= 3 * len(cycle) > 9:
-        return True
-    lagged = np.abs(sizes[len(cycle) :] - sizes[: -len(cycle)])
-    return text in 3 * cycle and bool(sizes.any() and lagged.max() < _SIMILAR)
+    is_nearly_whole = 4 * max(len(before), len(after)) >= 3 * len(cycle)
+    return (gaps > 0 and is_periodic) or (is_nearly_whole and len(cycle) > 3)
 
 
 def _is_part_of(part: str, cycle: str) -> bool:
@@ -96,19 +126,17 @@ def _extended(text: str, cycle: str, sizes: Floats, after_gap: Mask) -> str | No
         lag = times * len(cycle)
         return float(np.abs(sizes[lag:] - sizes[:-lag]).mean())
 
-    if len(cycle) == 1 and after_gap[1:].any():
-        blocks = Counter[int](np.diff(np.flatnonzero(after_gap[1:]) + 1, prepend=0, append=len(text)).tolist())
-        size: int = max(blocks, key=lambda size: (blocks[size], size))
-        if blocks[size] > 1 and (size == 1 or difference(size) <= difference(1)):
-            return cycle * size
-    if text not in cycle * (len(text) // len(cycle) + 2) or difference(1) < _SIMILAR:
+    if text not in cycle * (len(text) // len(cycle) + 2) or (difference(1) < _SIMILAR and sizes.any()):
         return cycle
-    longest = min(len(text) // (2 * len(cycle)), 64)
-    times = next((times for times in range(2, longest + 1) if difference(times) < difference(1) / 4), None)
-    if times and difference(times) < _SIMILAR:
-        return cycle * times
-    is_one_small_model = len(cycle) == 1 or (len(cycle) == 2 and len(text) in (5, 7))
-    return None if is_one_small_model and not after_gap[1:].any() else cycle
+    for times in range(2, min(len(text) // (2 * len(cycle)), 64) + 1):
+        if difference(times) < min(_SIMILAR, difference(1) / 4):
+            return cycle * times
+    blocks = Counter[int](np.diff(np.flatnonzero(after_gap[1:]) + 1, prepend=0, append=len(text)).tolist())
+    size: int = max(blocks, key=lambda size: (blocks[size], size))
+    if len(cycle) == 1:
+        return cycle * size if blocks[size] > 1 else None
+    is_one_small_model = len(cycle) == 2 and len(text) in (5, 7) and blocks[2] < 2
+    return None if is_one_small_model else cycle
 
 
 def align(text: str, cycle: str, after_gap: Mask) -> tuple[Mask, Ints]:
@@ -116,14 +144,14 @@ def align(text: str, cycle: str, after_gap: Mask) -> tuple[Mask, Ints]:
     is_first = np.zeros(len(text), bool)
     is_first[0] = True
     if len(set(cycle)) == 1 < len(cycle):  # it fits anywhere, so only the gaps can put it in step
-        is_first |= after_gap
-        starts = np.flatnonzero(is_first)
-        position = (np.arange(len(text)) - np.repeat(starts, np.diff(starts, append=len(text)))) % len(cycle)
+        gaps = np.flatnonzero(after_gap[1:]) + 1
+        is_whole = np.diff(gaps, prepend=0, append=len(text)) % len(cycle) == 0
+        is_first[gaps[is_whole[:-1] | is_whole[1:]]] = True
+        position = offsets(is_first) % len(cycle)
         return position == 0, position
     found = occurrences(text, cycle)
     is_first[found] = True
-    starts = np.flatnonzero(is_first)
-    position = np.arange(len(text)) - np.repeat(starts, np.diff(starts, append=len(text)))
+    position = offsets(is_first)
     rest_starts, rest_ends = np.append(0, found + len(cycle)), np.append(found, len(text))
     for rest in np.flatnonzero(rest_ends > rest_starts).tolist():
         start, end = int(rest_starts[rest]), int(rest_ends[rest])

@@ -13,8 +13,10 @@ from .invocations import Invocations, Remarks, offsets, setup_tags
 from .scan import Lines
 from .sequences import align, as_text, find_cycle
 
+_OTHER_MODEL_SHARE = 0.1  # of rows whose tags are not in the cycle
 _HARNESS = re.compile(r".*\(\d*\)")
 _COUNTED_RUNS = re.compile(r".*erations\(\d+\)")  # spelled "Ierations" in one benchmark
+_LAST_OPS = ("SOFTMAX", "LOGISTIC", "DEQUANTIZE", "ARG_MAX", "TFLite_Detection_PostProcess")
 # Built-in ops whose names end other ops' names.
 _WHOLE_NAMES = frozenset(
     "ADD CONV_2D DIV ELU EQUAL LSTM MUL PACK PAD QUANTIZE RELU RNN SHAPE SLICE SOFTMAX SQRT SUM".split()  # noqa: SIM905
@@ -31,13 +33,19 @@ def read_took_rows(lines: Lines, remarks: Remarks) -> tuple[Invocations, Ints]:
     if not len(at):
         return Invocations.none(), setup
     text, ticks = as_text(lines.tag[at]), lines.ticks[at]
-    after_gap = np.diff(at, prepend=-1) > 1
-    if cycle := find_cycle(text, ticks, after_gap):
-        is_first, position = align(text, cycle, after_gap)
-        _report_holes(lines, at, is_first, position, remarks)
+    between = np.diff(at, prepend=-1) - 1
+    if remarks.unreadable:  # a damaged row is no other output
+        between -= np.diff(np.searchsorted(np.unique(remarks.unreadable), at), prepend=0)
+    after_gap = between > 0
+    endings = as_text(np.flatnonzero([tag in _LAST_OPS for tag in lines.tags]))
+    cycle = find_cycle(text, ticks, after_gap, endings)
+    is_first, position = align(text, cycle, after_gap) if cycle else (after_gap, np.full(len(at), -1))
+    if np.mean(position < 0) > _OTHER_MODEL_SHARE and (
+        (blocks := _repeated_blocks(text, after_gap))[1:].any() or not cycle
+    ):
+        is_first, position = blocks, offsets(blocks)
     else:
-        is_first = _repeated_blocks(text, after_gap)
-        position = offsets(is_first)
+        _report_holes(lines, at, is_first, position, remarks)
     return _without_reprints(lines, Invocations(at, is_first, position, ticks), after_gap, remarks), setup
 
 
