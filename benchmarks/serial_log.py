@@ -18,7 +18,8 @@ Rows = list[tuple[int, str, int]]
 def _esp_idf(rows: Rows, millis: int) -> Iterator[str]:
     for index, tag, ticks in rows:
         yield f"\x1b[0;32mI ({millis + index}) tflm: {tag} took {ticks} ticks ({ticks // 1000} ms).\x1b[0m\r\n"
-    yield f"\x1b[0;33mW ({millis + 40}) app: frame at {millis * 2654435761 % 2**32:#x}, score 0.{millis % 97}\x1b[0m\r\n"
+    address = millis * 2654435761 % 2**32
+    yield f"\x1b[0;33mW ({millis + 40}) app: frame at {address:#x}, score 0.{millis % 97}\x1b[0m\r\n"
 
 
 def _zephyr_csv(rows: Rows, millis: int) -> Iterator[str]:

@@ -4,12 +4,10 @@ from tests.browser.lab import accessibility_faults
 from tests.logs.saving import LOGS
 from tests.logs.test_executor_dumps import node
 
-IMPORT = "from tfprof_widgets.api.executor_dump import load_executor_dump\n"
-
 
 def test_finding_what_a_step_waits_for(notebook):
     log = LOGS / "dump_tf221_queue_timeout.log"
-    view = notebook.run(f"{IMPORT}viewer = load_executor_dump({str(log)!r}).viewer()\nviewer").locator(".tfp")
+    view = notebook.run(f"viewer = tw.load_executor_dump({str(log)!r}).viewer()\nviewer").locator(".tfp")
     listed, drawn = view.locator(".tfp-nodes .tfp-node"), view.locator(".tfp-chain-node")
     expect(view.locator(".tfp-answer")).to_contain_text("waiting for input/dequeue (QueueDequeueV2)")
     expect(drawn).to_have_count(5)
@@ -34,7 +32,7 @@ def test_finding_what_a_step_waits_for(notebook):
 
     markup = "<img/src=x>"
     text = "".join(node(f"n{at}", "Add", markup, "y!") for at in range(50))
-    view = notebook.run(f"load_executor_dump({text!r})").locator(".tfp")
+    view = notebook.run(f"tw.load_executor_dump({text!r})").locator(".tfp")
     view.get_by_role("button", name="Show more (10 left)").click()
     expect(view.locator(".tfp-nodes .tfp-node")).to_have_count(50)
     expect(view.locator(".tfp-chain-node").first).to_contain_text(markup)

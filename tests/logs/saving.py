@@ -50,6 +50,7 @@ SAVINGS = {
     "utf-16 big-endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
     "utf-16 without a mark": lambda text: text.encode("utf-16-le"),
     "blank rows": _encoded(lambda text: "\n" + text.replace("\n", "\n\n")),
+    "from a web page": _encoded(lambda text: text.replace(" ", "\xa0")),
     "no last newline": _encoded(str.rstrip),
     "title": lambda text: f"Résumé of board 2, 3 May\n\n{text}".encode("cp1252"),
     "fence": _encoded(lambda text: f"It prints:\n```text\n{text}```\n"),

@@ -107,6 +107,15 @@ def test_a_poster_may_delete_columns():
     assert profile.ops[["name", "total_us"]].values.tolist() == [["CONV_2D #1", 1500], ["CONV_2D #2", 250], ["ADD", 2]]
 
 
+@pytest.mark.parametrize(
+    "data",
+    [b"name,avg_ms,node type\n[a]:0,1.5,Add (ND)\n", b"node type,avg_ms,name,note\nAdd (ND),1.5,[a]:0,slow\n"],
+    ids=["reordered", "added"],
+)
+def test_columns_as_a_spreadsheet_leaves_them(data):
+    assert tw.load(data).ops[["name", "op_type", "total_us"]].values.tolist() == [["[a]:0", "Add (ND)", 1500]]
+
+
 def test_a_comma_that_could_be_either_mark_is_refused():
     with pytest.raises(tw.ProfileError, match="'4,120' on line 2 is ambiguous"):
         tw.load(b"node type;avg_ms;name\nCONV_2D;4,120;[a]\n")

@@ -46,12 +46,14 @@ PROFILER_TRACE = [
     named(1, "/device:GPU:0"),
     named(1, "Stream #13(Compute)", 13),
     named(1, "TensorFlow Ops", 0xDEADBEEF + 3),
+    named(1, "Framework Ops - from #13", 2),
     named(501, "/host:CPU"),
     span(501, 7, "train 3", 0, 200, step_num="3"),
     span(501, 7, "While", 10, 50, long_name="loop:While"),
     span(501, 7, "MatMul", 20, 30.5, long_name="dense/MatMul:MatMul"),
     span(1, 13, "sgemm", 60, 70.25, annotation="dense/MatMul:MatMul#id=4#"),
     span(1, 0xDEADBEEF + 3, "MatMul", 60, 70.25, long_name="dense/MatMul:MatMul"),
+    span(1, 2, "MatMul", 60, 70.25, long_name="dense/MatMul:MatMul"),
     {},
 ]
 PROFILER_TIMES = [["dense/MatMul", "accelerator", 70.25], ["dense/MatMul", "host", 30.5], ["loop", "host", 19.5]]
@@ -101,7 +103,7 @@ def test_a_profiler_trace_counts_gpu_time_once():
     assert profile.steps["step"].tolist() == [3]
 
 
-@pytest.mark.parametrize("change", SAVINGS)
+@pytest.mark.parametrize("change", [name for name in SAVINGS if "web" not in name])
 def test_a_saved_trace_gives_the_clean_result(change):
     assert times(tw.load(SAVINGS[change](encoded(PROFILER_TRACE).decode() + "\n"))) == PROFILER_TIMES
 

@@ -77,6 +77,13 @@ def test_without_a_timer_other_output_tells_where_a_dense_model_starts():
     assert events_of(load_text("x: 1.0, y: 0.8\n".join(map(log, runs)))) == runs
 
 
+@pytest.mark.parametrize("between", ["", "done\n"])
+def test_invocations_that_differ_by_a_loop_or_a_branch(between):
+    bodies = [["MUL", "ADD"] * 3, ["MUL", "ADD"] * 5, ["TANH"], ["MUL", "ADD"] * 3, ["MUL", "ADD"]]
+    runs = [invocations(["QUANTIZE", *body, "MEAN"], 1, seed)[0] for seed, body in enumerate(bodies)]
+    assert events_of(load_text(between.join(map(log, runs)))) == runs
+
+
 def test_two_models_in_one_log():
     runs = invocations(CNN, 3) + invocations(MODELS["ends as it starts"], 3)
     assert events_of(load_text("done\n".join(map(log, runs)))) == runs

@@ -52,6 +52,11 @@ def test_a_spreadsheet_may_format_the_ticks(cells):
     assert per_tag(tw.load(text.encode())) == {"CONV_2D": 48210, "ADD": 61}
 
 
+def test_ticks_that_a_spreadsheet_rounded_are_refused():
+    with pytest.raises(tw.ProfileError, match=r"line 2, line 3.*no exponent"):
+        load_text("Event,Tag,Ticks\n0,CONV_2D,4.82E+04\n1,ADD,6.10E+01\n")
+
+
 def test_thousands_that_could_be_decimals_are_refused():
     with pytest.raises(tw.ProfileError, match=r"line 2 are ambiguous.*48 or 48000"):
         load_text("Event;Tag;Ticks\n0;CONV_2D;48.000\n1;ADD;2.000\n")
@@ -84,16 +89,22 @@ def test_rows_lost_without_a_trace_are_reported():
     assert "rows were lost, before line 4" in load_text("".join(lines[:3] + lines[4:])).warnings[0]
 
 
+def test_a_table_whose_middle_was_left_out():
+    profile = load_text('"Event","Tag","Ticks"\n0,CONV_2D,5\n...\n40,SOFTMAX,6\n')
+    assert per_tag(profile) == {"CONV_2D": 5, "SOFTMAX": 6}
+    assert "line 3" in profile.warnings[0]
+
+
 @pytest.mark.parametrize("noise", ["W (12) wifi: retry, 3", "W (12) wifi: beacon timeout", "temp, 23", "battery ok"])
 @pytest.mark.parametrize("printer", PRINTERS)
 def test_another_task_may_print_inside_a_table(printer, noise):
-    text = "".join(map(PRINTERS[printer], RUNS))
+    text = "".join(map(PRINTERS[printer], RUNS * 4))
     profile = tw.load(re.sub("(?m)^(?=.*RESHAPE)", noise + "\n", text).encode())
-    assert (per_tag(profile), len(profile.steps)) == (totals(RUNS), 3)
+    assert (per_tag(profile), len(profile.steps)) == (totals(RUNS * 4), 12)
 
 
 def test_the_application_may_print_rows_that_look_like_events():
-    sensors = "1041,accel,17\n1042,accel,19\n0,gyro,4\n"
+    sensors = "12,accel,17\n13,accel,19\n0,gyro,4\n"
     assert events_of(tw.load("".join(log_csv(run) + sensors for run in RUNS).encode())) == RUNS
 
 

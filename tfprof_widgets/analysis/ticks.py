@@ -63,16 +63,17 @@ def _runs_by_name(study: Study, step: int | None) -> pd.Series[int]:
 
 
 def _spread(events: pd.DataFrame, key: str) -> pd.DataFrame:
+    """To the nearest tick, which is all that the timer can tell."""
     groups = events.groupby(key, sort=False, observed=True)
     ticks = groups["ticks"]
     table = pd.DataFrame(
         {
             "ticks": ticks.sum(),
             "total_us": groups["duration_us"].sum(min_count=1),
-            "mean_ticks": ticks.mean().round(1),
-            "std_ticks": ticks.std().round(1),
+            "mean_ticks": ticks.mean().round().astype("Int64"),
+            "std_ticks": ticks.std().round().astype("Int64"),
             "min_ticks": ticks.min(),
-            "median_ticks": ticks.median(),
+            "median_ticks": ticks.median().round().astype("Int64"),
             "max_ticks": ticks.max(),
         }
     )

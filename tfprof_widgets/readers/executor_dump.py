@@ -12,7 +12,7 @@ from .text import numbered_lines
 
 VMODULE = "TF_CPP_VMODULE=executor=1,propagator_state=1,simple_propagator_state=1"
 # Matched against lower-case text.
-MARKERS = (re.compile(rb"(?:pending|active) node: "), re.compile(rb"0x[0-9a-f]{1,16} compute status: "))
+MARKERS = (re.compile(rb"pending node: "), re.compile(rb"active node: [{\w]"), re.compile(rb" compute status: "))
 
 _LONGEST_MESSAGE = 2000
 _KEYWORD = re.compile(

@@ -186,7 +186,7 @@ def _one_format(found: dict[Location, Kind | None]) -> list[Location]:
         if traces := by_format["chrome-trace"]:
             as_json = [file for file in traces if (kind := found[file]) and kind.markers]
             return [*(as_json or traces), *(file for file, kind in found.items() if kind and kind.name in GRAPH_KINDS)]
-        if logs := by_format["tflite-benchmark"] or by_format["tflm"]:
+        if not by_format["tfprof"] and (logs := by_format["tflite-benchmark"] or by_format["tflm"]):
             return logs[-1:]
     return _one_of_each(found)
 

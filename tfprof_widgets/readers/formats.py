@@ -37,10 +37,8 @@ EXECUTOR_DUMP = Kind("ExecutorDump", "executor-dump", markers=executor_dump.MARK
 # The first that matches wins, so containers come before what they hold.
 KINDS = (
     Kind(EVENTS_KIND, "tfprof", looks_like_events),
-    _proto(
-        "BenchmarkProfilingData", "tflite-benchmark", looks_like_benchmark, "model_name init_profile runtime_profile"
-    ),
-    _proto("Trace", "chrome-trace", looks_like_trace_proto, "devices trace_events"),
+    _proto("BenchmarkProfilingData", "tflite-benchmark", looks_like_benchmark, "init_profile runtime_profile"),
+    _proto("Trace", "chrome-trace", looks_like_trace_proto, ""),
     _proto("SavedModel", "tfprof", recognise.is_saved_model, "saved_model_schema_version meta_graphs"),
     _proto("MetaGraphDef", "tfprof", recognise.is_meta_graph, "meta_info_def graph_def"),
     _proto("GraphDef", "tfprof", recognise.is_graph, "node library versions"),

@@ -90,7 +90,9 @@ def line_blocks(source: Source) -> Iterator[tuple[bytes, int]]:
 
 
 def plain_block(block: bytes) -> bytes:
-    """`block` with plain newlines, and no colour codes or NULs."""
+    """`block` with plain newlines, and no colour codes, NULs or a web page's no-break spaces."""
+    if b"\xa0" in block:
+        block = block.replace(b"\xc2\xa0", b" ")
     if b"\0" in block:
         block = block.translate(None, b"\0")
     if b"\r" in block:

@@ -100,7 +100,25 @@ def _first_rows(waits: Waits, roots: list[str]) -> list[list[str]]:
         parents = {waiters[parent][turn]: parent for turn, parent in places}
         rows.append(sorted(list(parents)[:MOST_BLOCKERS], key=parents.__getitem__))
         drawn.update(rows[-1])
-    return [row for row in rows if row]
+    return _in_layers(waits, [name for row in rows for name in row])
+
+
+def _in_layers(waits: Waits, names: list[str]) -> list[list[str]]:
+    """Each node goes below all that it waits for, except where a loop leads back to it."""
+    rows: list[list[str]] = []
+    row_of: dict[str, int] = {}
+    left = list(names)
+    while left:
+        name = next((each for each in left if set(waits.waits_for.get(each, ())).isdisjoint(left)), left[0])
+        row = 1 + max((row_of.get(source, -1) for source in waits.waits_for.get(name, ())), default=-1)
+        while row < len(rows) and len(rows[row]) == MOST_BLOCKERS:
+            row += 1
+        if row == len(rows):
+            rows.append([])
+        rows[row].append(name)
+        row_of[name] = row
+        left.remove(name)
+    return rows
 
 
 def _path_to(waits: Waits, name: str) -> list[str]:

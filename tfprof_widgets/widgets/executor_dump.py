@@ -115,14 +115,14 @@ class ExecutorDumpViewer(KernelWidget):
             return None
         listings = self._waits.listed.get(self.selection)
         if listings:
-            return self._entry(max(listings, key=lambda each: each.has_ready_input))
+            return self._entry(max(listings, key=lambda each: each.has_ready_input), with_device=True)
         takes = ", ".join(self._waits.graph_inputs(self.selection)[:_MOST_INPUTS])
         note = "The dump does not list its inputs." + (f" In the graph it takes {takes}." if takes else "")
         return {**self._node(self.selection), "inputs": [], "note": _shown(note)}
 
-    def _entry(self, listing: Listing) -> Json:
+    def _entry(self, listing: Listing, with_device: bool = False) -> Json:
         own = self._waits.listed[listing.name]
-        notes = [listing.device or ""] if listing.name == self.selection else []
+        notes = [listing.device or ""] if with_device else []
         if len(own) > 1:
             turn = next(turn for turn, each in enumerate(own, 1) if each is listing)
             notes.insert(0, f"live iteration {turn} of {len(own)}")

@@ -56,7 +56,7 @@ class TagTable(_TickTable):
     """A row per tag: how many events it has, its share of the ticks, and how they are spread."""
 
     _key, _event_key = "tag", "op_type"
-    _on_request = ("median_ticks",)
+    _on_request = ("cumulative_share", "median_ticks")
 
     def __init__(self, study: Study, **traits: Any) -> None:
         super().__init__(study, **{"sort_by": "ticks", **traits})
@@ -69,7 +69,7 @@ class InvocationTable(_TickTable):
     """A row per op in the order of an invocation, so that two layers with one tag are told apart."""
 
     _key = _event_key = "name"
-    _on_request = ("tag", "median_ticks")
+    _on_request = ("tag", "occurrences", "ticks", "cumulative_share", "median_ticks")
 
     def _frame(self, step: int | None) -> pd.DataFrame:
         return ticks.order_table(self._study, step)

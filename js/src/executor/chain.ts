@@ -29,18 +29,16 @@ function places(chain: Chain): Map<number, Place> {
 }
 
 function curve(from: Place, to: Place): string {
-  const [top, bottom] = [from.row * ROW_HEIGHT, to.row * ROW_HEIGHT];
+  const [start, end] = [from.row * ROW_HEIGHT + BOX_HEIGHT, to.row * ROW_HEIGHT];
+  const halfGap = (ROW_HEIGHT - BOX_HEIGHT) / 2;
   if (to.row === from.row + 1) {
-    const between = (top + BOX_HEIGHT + bottom) / 2;
-    return `M${from.middle} ${top + BOX_HEIGHT}C${from.middle} ${between} ${to.middle} ${between} ${to.middle} ${bottom}`;
+    return `M${from.middle} ${start}C${from.middle} ${start + halfGap} ${to.middle} ${end - halfGap} ${to.middle} ${end}`;
   }
-  const [start, end] = [top + BOX_HEIGHT / 2, bottom + BOX_HEIGHT / 2];
-  if (to.row === from.row) return `M${from.middle} ${start}H${to.middle}`;
-  // A loop's edge goes back up on the left, and one that skips rows goes down on the right.
-  const side = to.row < from.row ? -1 : 1;
-  const [first, last] = [from.middle + (side * from.width) / 2, to.middle + (side * to.width) / 2];
-  const lane = side < 0 ? Math.min(first, last) - MARGIN : Math.max(first, last) + MARGIN;
-  return `M${first} ${start}H${lane}V${end}H${last}`;
+  // The others go around the boxes: a loop's edge back up on the left, and one that skips rows down on the right.
+  const side = to.row > from.row ? 1 : -1;
+  const lane = 50 + side * (50 - MARGIN / 2);
+  const [exit, entry] = [from, to].map((place) => place.middle + (side * place.width) / 4);
+  return `M${exit} ${start}v${halfGap - 5}H${lane}V${end - halfGap + 5}H${entry}V${end}`;
 }
 
 function box(node: DumpNode, place: Place, chain: Chain, chosen: number | undefined, select: Select): HTMLElement {

@@ -46,6 +46,7 @@ function chainPane(state: DumpState, select: Select): Child[] {
   return [
     h("div", { class: "tfp-pane-title" }, h("strong", {}, "Chain"), `each node waits for the one above it${undrawn}`),
     chainDrawing(state.chain, state.selection?.id, select),
+    state.selection && h("div", { class: "tfp-chosen" }, nodeEntry(state.selection, "chosen", select)),
   ];
 }
 
@@ -66,7 +67,6 @@ export function viewer(source: Source<DumpState>): HTMLElement {
   const top = h("div");
   const chain = h("div", { class: "tfp-pane" });
   const list = h("div", { class: "tfp-nodes", role: "group", "aria-label": "Pending and active nodes" });
-  const chosen = h("div", { class: "tfp-chosen" });
   const more = button("Show more", async () => {
     const [asked, start] = [listed, entries.length];
     const reply = await source.request<Entry[]>("rows", { start });
@@ -90,7 +90,7 @@ export function viewer(source: Source<DumpState>): HTMLElement {
   };
 
   const controls = toolbar(filter.element, h("label", {}, showAll, showAllText));
-  const panes = h("div", { class: "tfp-panes" }, chain, h("div", { class: "tfp-pane" }, controls, list, chosen));
+  const panes = h("div", { class: "tfp-panes" }, chain, h("div", { class: "tfp-pane" }, controls, list));
   const root = h("div", { class: "tfp-dump" }, top, panes);
   root.addEventListener("keydown", (event) => {
     if (event.key === "Escape" && source.state().selection) select(null);
@@ -108,7 +108,6 @@ export function viewer(source: Source<DumpState>): HTMLElement {
     put(showAllText, `Show nodes with no ready input (${count(state.unready)})`);
     put(top, ...heading(state), blockerList(state, select));
     put(chain, ...chainPane(state, select));
-    put(chosen, state.selection && nodeEntry(state.selection, "chosen", select));
     drawList(state);
     if (focused) {
       const find = (key: string) => root.querySelector<HTMLElement>(`[data-key="${key}"]`);

@@ -21,6 +21,7 @@ LOG_KIND = "BenchmarkLog"
 # Matched against lower-case text.
 MARKERS = (
     re.compile(rb"node[ _]type\]?[\"\s,;|]{1,40}\[?(?:start|first|count|avg|name|%|times)"),
+    re.compile(rb"avg[ _]ms[^\n]{1,100}node[ _]type"),
     re.compile(rb"== ?(?:run order|summary by node type|top by computation time) ?=="),
     re.compile(rb"inference timings in us"),
     re.compile(rb"profiling info for (?:benchmark|regular)"),

@@ -11,6 +11,7 @@ from ...model.errors import ProfileError
 from ..console import ALIGNED, DELIMITERS, split_cells, split_prefix
 
 TYPE, NAME, COUNT, TIMES = "node type", "name", "count", "times called"
+LONGEST_ROW = 100_000
 _TIME_COLUMNS = ("avg ms", "first")
 _NUMBERS = ("start", "first", "avg ms", "%", "cdf%", "mem kb", TIMES)
 _KNOWN = frozenset({TYPE, NAME, COUNT, "avg %", "cdf %", *_NUMBERS})
@@ -40,19 +41,22 @@ class Header:
         return next((name for name in _TIME_COLUMNS if name in self.columns), None)
 
     def row(self, number: int, line: str) -> Row | None:
-        for delimiter in dict.fromkeys((self.delimiter, ALIGNED)):
+        for delimiter in dict.fromkeys((self.delimiter, ALIGNED)) if len(line) <= LONGEST_ROW else ():
             if row := self._row(number, line, delimiter):
                 return row
         return None
 
     def _row(self, number: int, line: str, delimiter: str) -> Row | None:
         cells = _cells(line, delimiter)
-        numeric = [name for name in self.columns if name not in (TYPE, NAME)]
+        # Someone may have added columns of their own at the end.
+        added = next(at for at, name in enumerate(reversed(self.columns)) if name in _KNOWN)
+        numeric = [name for name in self.columns[: len(self.columns) - added] if name not in (TYPE, NAME)]
         if len(cells) == len(self.columns):
             by_column = dict(zip(self.columns, cells, strict=True))
             if all(_NUMBER.fullmatch(by_column[name]) for name in numeric if name in _KNOWN):
                 op_type, name = by_column.pop(TYPE), by_column.pop(NAME, "")
                 return Row(number, op_type, _with_commas(name), by_column) if _has_letter(op_type) else None
+        cells = cells[: max(len(cells) - added, len(self.columns) - added)]
         # Types and names hold delimiters that nothing quotes, so the run of numbers between them is the anchor.
         marks = "".join("1" if _NUMBER.fullmatch(cell) else "0" for cell in cells)
         run = re.search(f"(?<=0)1{{{len(numeric)}}}(?!1)", marks)

@@ -36,7 +36,8 @@ def as_space(trace: Spans) -> Space:
     summed = {_plane_of(process, "") for process, _ in threads if "stream:all" in process}
     planes: dict[str, _PlaneMaker] = {}
     for (process, thread), spans in threads.items():
-        name = trace.thread_names.get((process, thread), "")
+        # XProf gives each stream its own derived lines, such as "XLA Ops - from #16".
+        name = trace.thread_names.get((process, thread), "").partition(" - from #")[0]
         plane = _plane_of(process, name)
         if plane not in summed or "stream:all" in process or process.startswith("/job:"):
             maker = planes.setdefault(plane, _PlaneMaker(plane))

@@ -28,7 +28,7 @@ DEVICE = "microcontroller"
 # Matched against lower-case text.
 MARKERS = (
     re.compile(rb"took {1,9}(?:[-\d,.' ]{1,30} ticks|[\d.]{1,20} ms \(\d{1,20} ticks)"),
-    re.compile(rb"event[\"' ]{0,4}[,;\t| ][\"' ]{0,30}(?:tag|ticks)[\"' ]{0,4}[,;\t| ]"),
+    re.compile(rb"event[\"'*]{0,4}[,;\t| ][^\n]{0,60}\b(?:ticks|useconds|cycles)[\"'* ]{0,4}(?:[,;\t|\n]|$)"),
     re.compile(rb"ticks[\"' ]{0,4}[,;\t|][\"' ]{0,4}(?:tag|event)\b"),
     re.compile(rb"total[ _](?:ticks[ _]across|number of ticks)"),
     re.compile(rb"microprofiler errored out"),

@@ -9,12 +9,13 @@ from .grammar import Row
 from .invocations import Invocations, Remarks, offsets
 from .scan import UNFINISHED, Lines
 
-_MOST_LOST_ROWS = 8  # in a row; after more, only a known tag shows that the table goes on
+_MOST_LOST_ROWS = 8  # in a row; after more, only an op's name shows that the table goes on
 
 
 def read_event_tables(lines: Lines, remarks: Remarks) -> Invocations:
     at = lines.where(Row.EVENT)
     if not len(at):
+        _report_suspects(lines, at, remarks)
         return Invocations.none()
     headers = np.cumsum(lines.row == Row.EVENT_HEADER, dtype=np.int32)[at]
     is_headed = np.diff(headers, prepend=0) > 0
@@ -55,9 +56,10 @@ def _belonging(lines: Lines, at: Ints, is_headed: Mask) -> Mask:
     for run in np.flatnonzero(~is_trusted).tolist():
         before, first = max(last_trusted[run], goes_on), starts[run]
         last = ends[before] - 1
-        if before >= 0 and max(index[first] - index[last], at[first] - at[last]) <= _MOST_LOST_ROWS:
-            is_trusted[run] = index[first] > index[last]
-            goes_on = run if is_trusted[run] else goes_on
+        lost_rows, lines_between = index[first] - index[last] - 1, at[first] - at[last] - 1
+        fits = lost_rows <= lines_between + 1 <= _MOST_LOST_ROWS or lines.tags[tag[first]].isupper()
+        if before >= 0 and lost_rows >= 0 and fits:
+            is_trusted[run], goes_on = True, run
     return np.repeat(is_trusted, ends - starts)
 
 
@@ -79,7 +81,11 @@ def _report_holes(lines: Lines, tables: Invocations, is_headed: Mask, remarks: R
     if silent:
         more = f" and in {len(silent) - 1:,} more places" if silent[1:] else ""
         remarks.notes.append(f"the event numbers skip, so rows were lost, before line {silent[0]}{more}")
-    # A table's last row has no later index to give it away.
+    _report_suspects(lines, at, remarks)
+
+
+def _report_suspects(lines: Lines, at: Ints, remarks: Remarks) -> None:
+    """A table's last rows have no later index to give them away."""
     is_next_to_table = np.zeros(len(lines.row) + 1, bool)
     is_next_to_table[at + 1] = True
     is_next_to_table[lines.where(Row.EVENT_HEADER) + 1] = True

@@ -70,7 +70,7 @@ _GROUPED = re.compile(r"0{1,3}(?:[,.' \u202f\u2019]0{2,3})+")
 _DECIMAL = re.compile(r"(.*0)[.,](0+)")
 _INDEX = re.compile(r"(?<![\w.,+-])(0{1,7})(?:[.,]0+)?$")
 _TOTAL = re.compile(r"total(?: number of ticks)?$", re.IGNORECASE)
-_ROW_START = re.compile(r'[\s"]*(?:0+"?\s*[,;\t|]|[A-Z][A-Z0_]{2,}"?\s*(?:[,;\t|]|0*$))')
+_ROW_START = re.compile(r'[\s"]*(?:0[0.,]*(?:[eE][-+]?0+)?"?\s*[,;\t|]|[A-Z][A-Z0_]{2,}"?\s*(?:[,;\t|]|0*$))')
 _ESCAPED_FORMULA = re.compile(r"^'(?=\s*[-=+@])")
 # The next three are for shapes in which hexadecimal digits are 0s too, so that addresses and dumps have few shapes.
 _HEX_ZEROED = bytes.maketrans(b"abcdefABCDEF", b"0" * 12)

@@ -156,6 +156,8 @@ def _joined(parts: list[Invocations]) -> Invocations:
 
 def _no_ops(name: str, remarks: Remarks, setup: Counter[str], has_overflowed: bool) -> ProfileError:
     found = [*remarks.notes, *([f"it has only set-up events: {listing(setup, 3)}"] if setup else [])]
+    if remarks.unreadable:
+        found.append("a row needs a tag, and its ticks as a whole number with no exponent")
     if has_overflowed:
         found.append("the profiler reached its limit of events, so call ClearEvents() after each invocation")
     return ProfileError(

@@ -92,6 +92,8 @@ def _rotated(text: str, cycle: str, found: Ints, after_gap: Mask, endings: str, 
     votes = gaps + 0.6 * np.array([cycle[phase - 1] in endings for phase in range(len(cycle))])
     opening = int(-found[0] % len(cycle))
     votes[opening if cycle[opening] == text[0] else max(cycle.find(text[0]), 0)] += 1.2 if after_gap[0] else 1.05
+    if cycle[opening - 1] in endings and cycle.count(cycle[opening - 1]) == 1 and cycle[opening] == text[0]:
+        votes[opening] += len(found)  # it starts right after the model's last op, wherever other output falls
     if is_whole:
         closing = (len(text) - found[-1]) % len(cycle)
         votes[closing] += 5 if closing == opening else 0.5  # two cuts seldom fall on the same layer
@@ -137,6 +139,20 @@ def _extended(text: str, cycle: str, sizes: Floats, after_gap: Mask) -> str | No
         return cycle * size if blocks[size] > 1 else None
     is_one_small_model = len(cycle) == 2 and len(text) in (5, 7) and blocks[2] < 2
     return None if is_one_small_model else cycle
+
+
+def restarts(text: str, endings: str) -> Mask | None:
+    """Loops and branches make invocations differ, but each still starts with one op and ends with another."""
+    opening, closing = text[0], text[-1]
+    count = text.count(closing + opening)
+    is_only_last = text.count(closing) == count + 1 and opening != closing
+    if not count or not is_only_last or not (closing in endings or text.count(opening) == count + 1):
+        return None
+    if len(set(text[:_SAMPLE])) < 3:
+        return None
+    is_first = np.zeros(len(text), bool)
+    is_first[np.append(0, occurrences(text, closing + opening) + 1)] = True
+    return is_first
 
 
 def align(text: str, cycle: str, after_gap: Mask) -> tuple[Mask, Ints]:

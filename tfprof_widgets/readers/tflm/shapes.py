@@ -22,7 +22,7 @@ class Block:
     """Makes no Python object per line, which alone would take longer than pandas takes to read a clean table."""
 
     def __init__(self, text: bytes) -> None:
-        if not self._split(text) or b"\0" in text:
+        if b"\0" in text or b"\xa0" in text or not self._split(text):  # cleaning costs a pass, so only if needed
             self._split(plain_block(text))
 
     def _split(self, text: bytes) -> bool:

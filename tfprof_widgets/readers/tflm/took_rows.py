@@ -11,7 +11,7 @@ from ...model.arrays import Ints, Mask
 from .grammar import Row
 from .invocations import Invocations, Remarks, offsets, setup_tags
 from .scan import Lines
-from .sequences import align, as_text, find_cycle
+from .sequences import align, as_text, find_cycle, restarts
 
 _OTHER_MODEL_SHARE = 0.1  # of rows whose tags are not in the cycle
 _HARNESS = re.compile(r".*\(\d*\)")
@@ -38,15 +38,24 @@ def read_took_rows(lines: Lines, remarks: Remarks) -> tuple[Invocations, Ints]:
         between -= np.diff(np.searchsorted(np.unique(remarks.unreadable), at), prepend=0)
     after_gap = between > 0
     endings = as_text(np.flatnonzero([tag in _LAST_OPS for tag in lines.tags]))
-    cycle = find_cycle(text, ticks, after_gap, endings)
-    is_first, position = align(text, cycle, after_gap) if cycle else (after_gap, np.full(len(at), -1))
-    if np.mean(position < 0) > _OTHER_MODEL_SHARE and (
-        (blocks := _repeated_blocks(text, after_gap))[1:].any() or not cycle
-    ):
-        is_first, position = blocks, offsets(blocks)
-    else:
-        _report_holes(lines, at, is_first, position, remarks)
+    is_first, position = _segmented(text, ticks, after_gap, endings)
+    _report_holes(lines, at, is_first, position, remarks)
     return _without_reprints(lines, Invocations(at, is_first, position, ticks), after_gap, remarks), setup
+
+
+def _segmented(text: str, ticks: Ints, after_gap: Mask, endings: str) -> tuple[Mask, Ints]:
+    """Which rows start an invocation, and each row's position in a whole one."""
+    cycle = find_cycle(text, ticks, after_gap, endings)
+    if cycle:
+        is_first, position = align(text, cycle, after_gap)
+        if position.min() == 0 and not position[is_first][1:].any():  # nothing stray, and every start is the cycle's
+            return is_first, position
+    if (starts := restarts(text, endings)) is not None:
+        return starts, offsets(starts)
+    if cycle and np.mean(position < 0) <= _OTHER_MODEL_SHARE:
+        return is_first, position
+    blocks = _repeated_blocks(text, after_gap)
+    return (is_first, position) if cycle and not blocks[1:].any() else (blocks, offsets(blocks))
 
 
 def _without_cut_tag(lines: Lines, at: Ints, remarks: Remarks) -> Ints:
