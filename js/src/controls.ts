@@ -38,6 +38,7 @@ export function searchBox(label: string, changed: (text: string) => void): Contr
 /** A labelled input that reports when the user has finished with it. */
 export function field(label: string, type: string, changed: (text: string) => void): Control<string> {
   const input: HTMLInputElement = h("input", { type, spellcheck: "false", onchange: () => changed(input.value) });
+  input.addEventListener("keydown", commitOnEnter);
   return {
     element: h("label", {}, label, input),
     show(text) {
@@ -119,4 +120,53 @@ export function pathName(name: string): HTMLElement {
     split > 0 && h("span", { class: "tfp-scope" }, h("bdi", { dir: "ltr" }, name.slice(0, split))),
     h("span", { class: "tfp-leaf" }, name.slice(split)),
   );
+}
+
+const MOST_LISTED_STEPS = 300;
+
+/** A list of steps, or a number field if there are too many. `whole` names the choice of no one step. */
+export function stepPicker(whole: string, changed: (step: number | null) => void) {
+  const report = (text: string) => changed(text === "" ? null : Number(text));
+  const listed = picker("Step", report);
+  const typed = field("Step", "number", report);
+  return {
+    element: h("span", { style: "display:contents" }, listed.element, typed.element),
+    show(step: number | null, steps: number[]) {
+      const value = step === null || step < 0 ? "" : String(step);
+      const isListed = steps.length <= MOST_LISTED_STEPS;
+      listed.show(value, [["", whole], ...(isListed ? steps.map((each): Option => [`${each}`, `${each}`]) : [])]);
+      typed.show(value);
+      typed.element.hidden = isListed;
+    },
+  };
+}
+
+/** Code with a button that copies it. */
+export function copyable(text: string): HTMLElement {
+  const code = h("code", {}, text);
+  const copy = button("Copy", async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      put(copy, "Copied");
+      setTimeout(() => put(copy, "Copy"), 1500);
+    } catch {
+      getSelection()?.selectAllChildren(code); // no clipboard on plain http: leave it ready for Ctrl-C
+    }
+  });
+  return h("div", { class: "tfp-code" }, code, copy);
+}
+
+export function link(content: Child, action: () => unknown, title?: string): HTMLButtonElement {
+  return h("button", { type: "button", class: "tfp-link", title, onclick: action }, content);
+}
+
+export function spacer(): HTMLElement {
+  return h("span", { class: "tfp-spacer" });
+}
+
+/** JupyterLab can cancel the Enter that would commit a field. Leaving the field commits it too. */
+export function commitOnEnter({ key, target }: KeyboardEvent): void {
+  if (key !== "Enter" || !(target instanceof HTMLInputElement)) return;
+  target.blur();
+  target.focus();
 }

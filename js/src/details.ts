@@ -1,6 +1,6 @@
 // The pane under a table, for what widgets/details.py says about the selection.
 import { button, facts, pathName } from "./controls";
-import { h } from "./dom";
+import { type Child, h } from "./dom";
 import "./styles/details.css";
 
 export interface Histogram {
@@ -16,6 +16,7 @@ export interface Details {
   facts: [string, string][];
   members?: [name: string, value: string][];
   histogram?: Histogram | null;
+  code?: [line: number, text: string, isCurrent: boolean][];
 }
 
 export function histogram(data: Histogram): HTMLElement {
@@ -37,7 +38,12 @@ export function histogram(data: Histogram): HTMLElement {
   );
 }
 
-export function detailsPane(details: Details, close: () => void): HTMLElement {
+function sourceLines(lines: NonNullable<Details["code"]>): HTMLElement {
+  const rows = lines.map(([line, text, isCurrent]) => h("div", { "aria-current": isCurrent, "data-line": line }, text));
+  return h("div", { class: "tfp-source", tabindex: 0, role: "group", "aria-label": "Source" }, ...rows);
+}
+
+export function detailsPane(details: Details, close: () => void, action?: Child): HTMLElement {
   const closer = button("×", close, "Clear the selection");
   closer.ariaLabel = closer.title;
   const members = details.members?.map(([name, value]) =>
@@ -46,7 +52,7 @@ export function detailsPane(details: Details, close: () => void): HTMLElement {
   return h(
     "div",
     { class: "tfp-details", role: "group", "aria-label": "Details" },
-    h("div", { class: "tfp-details-title" }, h("strong", {}, details.title), closer),
+    h("div", { class: "tfp-details-title" }, h("strong", {}, details.title), action, closer),
     h(
       "div",
       { class: "tfp-details-body" },
@@ -54,5 +60,6 @@ export function detailsPane(details: Details, close: () => void): HTMLElement {
       members && h("ul", { class: "tfp-members" }, ...members),
       details.histogram && histogram(details.histogram),
     ),
+    details.code?.length ? sourceLines(details.code) : null,
   );
 }

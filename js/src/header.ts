@@ -1,6 +1,6 @@
 // The top of the dashboard: summary, warnings and tabs.
-import type { Option } from "./controls";
-import { h, put } from "./dom";
+import { button, link, type Option, picker, spacer } from "./controls";
+import { download, h, put } from "./dom";
 import type { Source } from "./source";
 import { tabStrip } from "./tabs";
 import "./styles/header.css";
@@ -9,6 +9,9 @@ export interface HeaderState {
   title: string;
   facts: string[];
   warnings: string[];
+  lead: { text: string; tab: string; tone: string } | null;
+  runs: Option[];
+  run: string | null;
   tabs: Option[];
   tab: string;
 }
@@ -24,13 +27,25 @@ function warningList(warnings: string[]): HTMLElement | null {
 }
 
 export function header(source: Source<HeaderState>): HTMLElement {
+  const open = (tab: string) => void source.request("open", { tab });
   const summary = h("div", { class: "tfp-summary" });
-  const warnings = h("div");
-  const tabs = tabStrip("Views", (tab) => void source.request("set", { tab }));
-  source.watch((state) => {
-    put(summary, h("strong", {}, state.title), ...state.facts.map((fact) => h("span", {}, fact)));
-    put(warnings, warningList(state.warnings));
+  const notes = h("div");
+  const tabs = tabStrip("Views", open);
+  const runs = picker("Run", (run) => void source.request("run", { run }));
+  const saveReport = async () => {
+    const reply = await source.request("report");
+    if (reply) download("report.html", reply.buffers, "text/html");
+  };
+  const report = !source.isOffline && button("Report", saveReport, "Download one page that opens without a kernel");
+  source.watch(({ title, facts, lead, ...state }) => {
+    put(summary, h("strong", {}, title), ...facts.map((fact) => h("span", {}, fact)));
+    const more = lead?.tab && link("See the fix", () => open(lead.tab));
+    const answer =
+      lead && lead.tab !== state.tab && h("p", { class: "tfp-lead", "data-tone": lead.tone }, lead.text, " ", more);
+    put(notes, warningList(state.warnings), answer);
+    runs.show(state.run ?? "", state.runs);
     tabs.show(state.tab, state.tabs);
   });
-  return h("div", {}, summary, warnings, tabs.element);
+  const top = h("div", { class: "tfp-toolbar tfp-top" }, summary, spacer(), runs.element, report);
+  return h("div", {}, top, notes, tabs.element);
 }

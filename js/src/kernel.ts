@@ -58,6 +58,8 @@ function connect<State>(model: Model, notice: HTMLElement, signal: AbortSignal):
   return {
     signal,
     state,
+    isOffline: false,
+    isLinked: () => model.get("_linked") === true,
     watch(draw) {
       listen("change:_shown", () => draw(state()));
       draw(state());

@@ -1,5 +1,5 @@
 // The op table: controls, grid and details pane.
-import { button, chooser, field, type Option, picker, searchBox, toggle, toolbar } from "./controls";
+import { button, chooser, type Option, picker, searchBox, spacer, stepPicker, toggle, toolbar } from "./controls";
 import { type Details, detailsPane } from "./details";
 import { download, h, put } from "./dom";
 import { Grid } from "./grid";
@@ -19,7 +19,6 @@ export interface TableState extends GridState {
   details: Details | null;
 }
 
-const MOST_LISTED_STEPS = 300;
 const DEPTHS: Option[] = [["0", "all"], ...["1", "2", "3", "4", "5", "6"].map((depth): Option => [depth, depth])];
 
 async function downloadCsv(source: Source<TableState>): Promise<void> {
@@ -36,9 +35,8 @@ async function downloadCsv(source: Source<TableState>): Promise<void> {
   download("table.csv", parts, "text/csv");
 }
 
-export function table(source: Source<TableState>): HTMLElement {
+export function table(source: Source<TableState>, pageRows?: number): HTMLElement {
   const set = (traits: object) => void source.request("set", traits);
-  const setStep = (step: string) => set({ step: step === "" ? null : Number(step) });
   const clear = () => set({ selection: [] });
   const filter = searchBox("Filter", (text) => set({ filter: text }));
   const regex = toggle(".*", "Use a regular expression", (isOn) =>
@@ -46,37 +44,39 @@ export function table(source: Source<TableState>): HTMLElement {
   );
   const group = picker("Group by", (key) => set({ group_by: key || null }));
   const depth = picker("Levels", (levels) => set({ scope_depth: Number(levels) }));
-  const step = picker("Step", setStep);
-  const typedStep = field("Step", "number", setStep);
+  const step = stepPicker("all", (chosen) => set({ step: chosen }));
   const columns = chooser("Columns", source.signal, (keys) => set({ columns: keys }));
   const csv = button("CSV", () => downloadCsv(source), "Download all rows in view");
+  regex.element.hidden = csv.hidden = source.isOffline;
   const status = h("div", { class: "tfp-status", "aria-live": "polite" });
   const details = h("div");
-  const grid = new Grid(source, "Table", {
-    sort: (keys) => set({ sort_by: keys.map(([key]) => key), ascending: keys.map(([, ascending]) => ascending) }),
-    select: (first, last, toggle) => void source.request("select", { first, last, toggle }),
-    clear,
-  });
+  const grid = new Grid(
+    source,
+    "Table",
+    {
+      sort: (keys) => set({ sort_by: keys.map(([key]) => key), ascending: keys.map(([, ascending]) => ascending) }),
+      select: (first, last, toggle) => void source.request("select", { first, last, toggle }),
+      clear,
+    },
+    pageRows,
+  );
 
   source.watch((state) => {
     filter.show(state.filter);
     regex.show(state.regex);
     group.show(state.groupBy ?? "", [["", "nothing"], ...state.groupings]);
     depth.show(String(state.scopeDepth), state.groupBy === "scope" ? DEPTHS : []);
-    const isListed = state.steps.length <= MOST_LISTED_STEPS;
-    const steps = isListed ? state.steps.map((each): Option => [String(each), String(each)]) : [];
-    step.show(String(state.step ?? ""), [["", "all"], ...steps]);
-    typedStep.show(String(state.step ?? ""));
-    typedStep.element.hidden = isListed;
+    step.show(state.step, state.steps);
     columns.show(
       state.columns.map((column) => column.key),
       state.choices,
     );
     put(status, state.total || !state.filter ? state.status : `No row matches the filter · ${state.status}`);
-    put(details, state.details && detailsPane(state.details, clear));
+    const showOps = source.isLinked() && button("Show ops", () => source.request("show_ops"));
+    put(details, state.details && detailsPane(state.details, clear, showOps));
   });
 
-  const left = [filter, regex, group, depth, step, typedStep].map((control) => control.element);
-  const controls = toolbar(...left, h("span", { class: "tfp-spacer" }), columns.element, csv);
+  const left = [filter, regex, group, depth, step].map((control) => control.element);
+  const controls = toolbar(...left, spacer(), columns.element, csv);
   return h("div", {}, controls, grid.element, status, details);
 }

@@ -202,17 +202,22 @@ def test_real_host_only_traces():
 
 
 @pytest.mark.tensorflow
-def test_tensorflow_s_timeline_equals_its_run_metadata(tmp_path):
+def test_tensorflow_s_timeline_and_events_file_equal_their_run_metadata(tmp_path):
     code = """
 import sys, tensorflow as tf
 from tensorflow.python.client import timeline
 metadata = tf.compat.v1.RunMetadata.FromString(open(sys.argv[1], "rb").read())
+with tf.Graph().as_default(), tf.compat.v1.summary.FileWriter(sys.argv[3]) as writer:
+    writer.add_run_metadata(metadata, "step_100", global_step=100)
 for line in metadata.step_stats.dev_stats:
     for stats in line.node_stats:
         stats.all_end_rel_micros = stats.op_end_rel_micros  # the timeline takes the first, and tfprof the second
 open(sys.argv[2], "w").write(timeline.Timeline(metadata.step_stats).generate_chrome_trace_format(show_memory=True))
 """
     source, written = TFPROF / "gpu/run_meta_1.pb", tmp_path / "timeline.json"
-    run_python(code, source, written)
+    run_python(code, source, written, tmp_path / "logs")
     columns = ["name", "device", "occurrences", "self_us"]
     assert_frame_equal(load_quietly(written).ops[columns], load_quietly(source).ops[columns])
+    logged = load_quietly(tmp_path / "logs")
+    assert_frame_equal(logged.ops, load_quietly(source).ops)
+    assert logged.steps["step"].tolist() == [100]

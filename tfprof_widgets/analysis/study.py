@@ -2,26 +2,92 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ..model.arrays import Floats
-from ..model.errors import ProfileError
+from ..model.errors import ProfileError, unknown_name
 from ..model.graph import TRAINABLE
-from ..model.recording import Recording
+from ..model.recording import Host, Recording
 from ..model.schema import ACCELERATOR, HOST
+from ..model.trace import Trace
 from ..model.units import counted, format_time
 from . import recording_tables, tables
+from .hosts import host_table, own_time
+from .layers import Layers, layers
+from .memory import MemoryUse, memory_uses
+from .spans import Landmarks
+from .step_costs import breakdown, op_costs
+from .views.nodes import Nodes
+from .views.query import Views
+
+T = TypeVar("T")
 
 
 class Study:
     """Its frames are shared: never change one."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, open_run: Callable[[str], HasStudy] | None = None) -> None:
         self.recording = recording
+        self._open_run = open_run
+        self._results: dict[str, Any] = {}
+
+    def remembered(self, key: str, compute: Callable[[], T]) -> T:
+        """The result of `compute`, kept for later calls with the same key."""
+        if key not in self._results:
+            self._results[key] = compute()
+        result: T = self._results[key]
+        return result
+
+    @cached_property
+    def host(self) -> Host:
+        """The host whose events stand for a run of several: the slowest."""
+        hosts = self.recording.hosts
+        return hosts[int(own_time(self.hosts).fillna(0).argmax())] if len(hosts) > 1 else hosts[0]
+
+    @cached_property
+    def hosts(self) -> pd.DataFrame:
+        return host_table(self.recording.hosts)
+
+    @cached_property
+    def trace(self) -> Trace:
+        return self.host.trace()
+
+    @cached_property
+    def landmarks(self) -> Landmarks:
+        return Landmarks(self.trace)
+
+    @cached_property
+    def breakdown(self) -> pd.DataFrame:
+        """The steps of `trace`, with `compute_us` and `rest_us`."""
+        return pd.concat([self.trace.steps.reset_index(drop=True), breakdown(self.trace)], axis=1)
+
+    @cached_property
+    def layers(self) -> Layers:
+        return layers(op_costs(self.trace), self.recording.graph)
+
+    @cached_property
+    def memory(self) -> dict[str, MemoryUse]:
+        return memory_uses(self.recording, self.trace)
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.ops["self_us"].notna().any())
+
+    def host_named(self, name: str) -> Host:
+        by_name = {host.name: host for host in self.recording.hosts}
+        if name not in by_name:
+            raise unknown_name("host", name, by_name)
+        return by_name[name]
+
+    def open_run(self, name: str) -> HasStudy:
+        if self._open_run is None:
+            raise ProfileError("This profile did not come from a log directory, so it has no other runs.")
+        return self._open_run(name)
 
     @cached_property
     def ops(self) -> pd.DataFrame:
@@ -38,6 +104,10 @@ class Study:
     @cached_property
     def steps(self) -> pd.DataFrame:
         return recording_tables.steps(self.recording)
+
+    @cached_property
+    def views(self) -> Views:
+        return Views(Nodes(self.recording, lambda: self.ops))
 
     def ops_in_step(self, step: int) -> pd.DataFrame:
         return recording_tables.ops(self.recording, step)

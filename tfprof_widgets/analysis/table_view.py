@@ -19,7 +19,7 @@ SCOPE = "scope"
 SHARES = ("share", "cumulative_share")
 TOP_LEVEL = "(top level)"
 _MEASURES = ("self_us", "ticks", "total_us", "bytes", "params")
-_NOT_ADDED_UP = ("step", "start_us", "depth", "index", "min", "max", "mean", "std", "flops_per_s")
+_NOT_ADDED_UP = ("step", "start_us", "depth", "index", "min", "max", "mean", "std", "flops_per_s", "change")
 
 
 def is_number(column: pd.Series[Any]) -> bool:

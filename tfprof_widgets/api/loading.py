@@ -4,26 +4,44 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from ..analysis.recording_tables import reduce_host
+from ..analysis.step_finding import complete_steps
+from ..model import schema
 from ..model.errors import ProfileError, ProfileWarning, listing
-from ..model.recording import Recording
-from ..readers import folders
+from ..model.recording import Host, Reading, Recording
+from ..readers import folders, run_files
 from ..readers.formats import FORMATS, KINDS, Kind, ReadOptions, identify, kinds_named
-from ..readers.source import Location, Part, location_of, open_source
+from ..readers.source import Location, Part, Source, location_of, open_source
+from ..readers.tensors import holds_tensors
 from ..readers.tfprof import GRAPH_KINDS
+from .hosts import read_hosts, renamed
 from .profile import Profile
+from .tensors import open_store
+
+_RUNS: schema.Schema = {
+    "run": schema.TEXT,
+    "time": "datetime64[ns]",
+    "hosts": "int64",
+    "bytes": "int64",
+    "path": schema.TEXT,
+}
 
 
 def load(
     *sources: Any,
     format: str | None = None,  # noqa: A002
     run: str | None = None,
+    checkpoint: Any = None,
     ticks_per_second: float | None = None,
+    executor: Executor | None = None,
 ) -> Profile:
     """Read a profile. Formats are told apart by content, and may be gzipped.
 
@@ -33,22 +51,71 @@ def load(
         format: Read the sources as this format, such as ``"xplane"``, or this message, such as
             ``"GraphDef"``, whatever they look like.
         run: The run to take from a log directory, instead of the newest.
+        checkpoint: Anything that `load_tensors` takes. A SavedModel brings its own.
         ticks_per_second: The rate of the timer behind a TFLite Micro log, which turns its ticks into time.
+        executor: Where the hosts' XSpace files are read, such as Dask's ``client.get_executor()``.
+            Its workers must reach the same paths or URLs.
 
     Raises:
         ProfileError: If a source is missing, empty, damaged or no profile.
     """
+    profile = load_silently(sources, format, run, checkpoint, ticks_per_second, executor)
+    raise_warnings(profile)
+    return profile
+
+
+def raise_warnings(profile: Profile) -> None:
+    for text in profile.warnings:
+        warnings.warn(text, ProfileWarning, stacklevel=3)
+
+
+def load_silently(
+    sources: Sequence[Any],
+    format: str | None = None,  # noqa: A002
+    run: str | None = None,
+    checkpoint: Any = None,
+    ticks_per_second: float | None = None,
+    executor: Executor | None = None,
+) -> Profile:
+    """`load`, for a caller that shows the warnings itself."""
+    if executor is not None and not isinstance(executor, Executor):
+        raise ProfileError("executor= takes a concurrent.futures.Executor. For Dask, give client.get_executor().")
     inputs = _Inputs(kinds_named(format), run)
     for given in _flattened(sources):
         inputs.add(given)
     if not inputs.files:
         raise ProfileError("Nothing to load. Give a path, a folder, a URL, bytes, an open file or a message.")
-    if run is not None and not inputs.has_runs:
+    if run is not None and not inputs.runs:
         raise ProfileError(f"run='{run}' picks from a log directory, and {listing(inputs.titles)} has no runs.")
-    recording = _read(inputs, ReadOptions(ticks_per_second))
-    for text in recording.warnings:
-        warnings.warn(text, ProfileWarning, stacklevel=2)
-    return Profile(recording)
+    recording = _read(inputs, ReadOptions(ticks_per_second), executor)
+    _add_tensors(recording, checkpoint, inputs.saved_model)
+    if len(inputs.titles) > 1 or not inputs.root:
+        return Profile(recording)
+    root, recording.runs, recording.run = inputs.root.absolute().address, inputs.runs, inputs.chosen_run
+    return Profile(recording, lambda name: load_silently([root], format, name, checkpoint, ticks_per_second))
+
+
+def runs(logdir: Any) -> pd.DataFrame:
+    """The runs of a log directory, newest first: `run`, `time`, `hosts`, `bytes` and `path`."""
+    root = location_of(logdir)
+    if root is None:
+        raise ProfileError(f"runs() takes the path or URL of a log directory, not a {type(logdir).__name__}.")
+    found = folders.find_runs(root)
+    if not found:
+        raise ProfileError(f"{root.address}: no runs here. TensorFlow writes each to plugins/profile/<time>/.")
+    rows = [(run.name, run.time, *run_files.host_files(run), run.folder.address) for run in reversed(found)]
+    return schema.conform(pd.DataFrame(rows, columns=list(_RUNS)), _RUNS)
+
+
+def _add_tensors(recording: Recording, checkpoint: Any, saved_model: Location | None) -> None:
+    if checkpoint is not None:
+        recording.tensors = open_store(checkpoint)
+    elif saved_model:
+        try:
+            recording.tensors = open_store(saved_model.address)
+        except ProfileError as error:
+            recording.warnings.append(f"The variables are left out. {error}")
+    recording.warnings += recording.tensors.warnings if recording.tensors else []
 
 
 def _flattened(sources: Iterable[Any]) -> Iterator[Any]:
@@ -65,21 +132,28 @@ class _Inputs:
     files: list[Any] = field(default_factory=list)
     titles: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    has_runs: bool = False
+    root: Location | None = None  # a log directory
+    runs: tuple[str, ...] = ()
+    chosen_run: str | None = None
+    saved_model: Location | None = None
 
     def add(self, given: Any) -> None:
         location = location_of(given)
         if location is None or not folders.is_folder(location):
             self.files.append(location or given)
-            self.titles.append(location.name if location else type(given).__name__)
+            name = getattr(location or given, "name", None)
+            self.titles.append(Location(name).name if isinstance(name, str) else type(given).__name__)
             return
-        title = location.name
-        if runs := folders.find_runs(location):
-            run, notes = folders.choose_run(location, runs, self.run)
-            title = title if run.folder == location else f"{title}, run {run.name}"
-            location, self.has_runs = run.folder, True
+        title = location.absolute().name
+        if found := folders.find_runs(location):
+            run, notes = folders.choose_run(location, found, self.run)
+            title = title if run.folder == location or len(found) == 1 else f"{title}, run {run.name}"
+            self.root, self.runs, self.chosen_run = location, tuple(each.name for each in reversed(found)), run.name
+            location = run.folder
             self.warnings += notes
         files, notes = folders.profile_files(location, self.kinds)
+        if any(file.name.startswith("saved_model.") for file in files) and holds_tensors(location):
+            self.saved_model = location
         self.files += files
         self.titles.append(title)
         self.warnings += notes
@@ -91,35 +165,52 @@ class _Inputs:
             name = "OpLogProto"
         return tuple(kind for kind in KINDS if kind.name == name) or self.kinds
 
+    def unopened_hosts(self) -> set[Location]:
+        """Files that are one of several hosts by their name. Only their workers need to open them."""
+        named = {file for file in self.files if isinstance(file, Location) and run_files.is_xspace_name(file.name)}
+        return named if len(named) > 1 and any(kind.format == "xplane" for kind in self.kinds) else set()
 
-def _read(inputs: _Inputs, options: ReadOptions) -> Recording:
-    notes = list(inputs.warnings)
+
+def _read(inputs: _Inputs, options: ReadOptions, executor: Executor | None) -> Recording:
+    notes, unopened = list(inputs.warnings), inputs.unopened_hosts()
     with ExitStack() as closer:
-        parts = []
+        parts: list[Part] = []
+        spaces: list[Location | Source] = []
         for given in inputs.files:
+            if isinstance(given, Location) and given in unopened:
+                spaces.append(given)
+                continue
             source = open_source(given, closer)
             parts.append(identify(source, inputs.kinds_for(given, is_empty=not source.size)))
-            notes += source.warnings
-        name = _format_of(parts)
-        own = [part for part in parts if part.format == name]
-        groups = [[part] for part in own] if FORMATS[name].file_per_host else [own]
-        readings = [FORMATS[name].read(group, options) for group in groups]
-        described = readings[0]
+            if parts[-1].format == "xplane":
+                spaces.append(given if executor and isinstance(given, Location) else parts[-1].source)
+            else:
+                notes += source.warnings
+        name = _format_of(parts, next(iter(unopened), None))
+        reading = Reading() if spaces else FORMATS[name].read([part for part in parts if part.format == name], options)
+        hosts, host_notes = read_hosts(spaces, executor) if spaces else (_hosts_of(reading), reading.warnings)
         if graph_parts := [part for part in parts if part.format != name]:
             described = FORMATS["tfprof"].read(graph_parts, options)
-            described.node_runs = None
+            reading.graph, reading.node_runs = described.graph, None
             notes += described.warnings
-    traces = [trace for reading in readings for trace in reading.traces]
-    names = _distinct([trace.host or "host" for trace in traces])
-    hosts = [reduce_host(host, trace) for host, trace in zip(names, traces, strict=True)]
-    notes += [text for reading in readings for text in reading.warnings]
-    return Recording(name, listing(inputs.titles, 3), hosts, described.graph, described.node_runs, notes)
+    hosts = [renamed(*pair) for pair in zip(hosts, _distinct([host.name for host in hosts]), strict=True)]
+    addresses = tuple(file.absolute().address for file in inputs.files if isinstance(file, Location))
+    title = listing(inputs.titles, 3)
+    return Recording(name, title, hosts, reading.graph, reading.node_runs, notes + host_notes, inputs=addresses)
 
 
-def _format_of(parts: list[Part]) -> str:
-    timed = {part.format: part for part in parts if part.kind not in GRAPH_KINDS}
+def _hosts_of(reading: Reading) -> list[Host]:
+    for trace in reading.traces:
+        if trace.has_landmarks:
+            complete_steps(trace)
+    return [reduce_host(trace.host or "host", trace) for trace in reading.traces]
+
+
+def _format_of(parts: list[Part], host_file: Location | None) -> str:
+    timed = {part.format: f"{part.source.name} ({part.kind})" for part in parts if part.kind not in GRAPH_KINDS}
+    timed |= {"xplane": f"{host_file.address} (XSpace)"} if host_file else {}
     if len(timed) > 1:
-        mixed = " and ".join(f"{part.source.name} ({part.kind})" for part in timed.values())
+        mixed = " and ".join(timed.values())
         raise ProfileError(f"{mixed} are of different formats and cannot make one profile. Load them apart.")
     return next(iter(timed), "tfprof")
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..analysis.memory import HOW_TO_RECORD
 from ..analysis.study import Study
+from ..model.errors import ProfileError
 from ..render import figures
 
 if TYPE_CHECKING:
@@ -28,3 +30,17 @@ class Plots:
     def time_by_type(self, n: int = 15, *, by: str | None = None, ax: Axes | None = None) -> Axes:
         """The `n` op types with the most self time, or the most of the `.ops` column `by`."""
         return figures.ranked_bars(self._study.ops, "op_type", by, n, ax)
+
+    def steps(self, *, ax: Axes | None = None) -> Axes:
+        """Each step's input wait, compute and the rest."""
+        return figures.step_bars(self._study.breakdown, ax)
+
+    def layers(self, n: int = 15, *, ax: Axes | None = None) -> Axes:
+        """The forward and backward time of the `n` most expensive layers."""
+        return figures.layer_bars(self._study.layers.frame, n, ax)
+
+    def memory(self, *, ax: Axes | None = None) -> Axes:
+        """Bytes in use over time, for the allocator with the highest peak."""
+        if not self._study.memory:
+            raise ProfileError(HOW_TO_RECORD)
+        return figures.memory_curve(next(iter(self._study.memory.values())), ax)

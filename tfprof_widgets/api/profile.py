@@ -2,14 +2,31 @@
 
 from __future__ import annotations
 
+import dataclasses
+import os
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ..advisor.advice import advise
+from ..advisor.checker import Checker
 from ..analysis.study import Study
+from ..analysis.tables import event_table
+from ..analysis.ticks import ticks_per_tag
+from ..analysis.views.options import DEFAULTS, parse_command
+from ..analysis.views.view import View
+from ..model.errors import ProfileError
 from ..model.recording import Recording
 from ..model.schema import detached
+from ..render.files import write_file, write_run
+from ..render.tensor_text import MAX_DISPLAY_LEN
+from ..render.tflm_csv import per_event_csv, per_tag_csv
+from ..render.view_outputs import view_text, write_output
+from .advice import Advice
+from .tensors import Tensors, open_store
 
 if TYPE_CHECKING:
     from ..widgets.dashboard import Dashboard
@@ -24,8 +41,9 @@ class Profile:
 
     __module__ = "tfprof_widgets"
 
-    def __init__(self, recording: Recording) -> None:
-        self._study = Study(recording)
+    def __init__(self, recording: Recording, open_run: Callable[[str], Profile] | None = None) -> None:
+        self._study = Study(recording, open_run)
+        self._recorded: dict[str, bytes] = {}  # a capture's files, by name
 
     @property
     def format(self) -> str:
@@ -57,12 +75,97 @@ class Profile:
         """A row per step."""
         return detached(self._study.steps)
 
+    @property
+    def layers(self) -> pd.DataFrame:
+        """A row per layer, then the optimizer, the loss and the rest. Means per step, warm-up left out."""
+        return detached(self._study.layers.frame)
+
+    @property
+    def hosts(self) -> pd.DataFrame:
+        """A row per host, with its mean step, input wait, compute and time in collectives."""
+        return detached(self._study.hosts)
+
+    @property
+    def tensors(self) -> Tensors | None:
+        """The checkpoint that was loaded along with the profile, if any."""
+        store = self._study.recording.tensors
+        return None if store is None else Tensors(store)
+
+    def events_of(self, host: str) -> pd.DataFrame:
+        """The `events` of one host, without reading those of the others."""
+        return event_table([(host, self._study.host_named(host).trace())])
+
+    def ticks_per_tag(self) -> pd.Series[int]:
+        """For a TFLite Micro log: the total ticks of each tag, in order of first appearance."""
+        return ticks_per_tag(self._study)
+
+    def to_tflm_csv(self, path: str | os.PathLike[str] | None = None, *, per_tag: bool = False) -> str:
+        """A TFLite Micro log as ``LogCsv()`` or ``LogTicksPerTagCsv()`` prints it; also written to `path`, if given."""
+        text = (per_tag_csv if per_tag else per_event_csv)(self._study)
+        if path is not None:
+            write_file(path, text, self._study.recording.inputs)
+        return text
+
+    def query(self, command: str) -> pd.DataFrame:
+        """The rows of a tfprof command, such as ``"scope -max_depth 3"``, root first.
+
+        The columns are `name`, `depth` and the fields of tfprof's output proto. A file that
+        ``-output`` names is written.
+        """
+        return self._view(*parse_command(command)).frame()
+
+    def text(self, command: str, *, max_display_len: int = MAX_DISPLAY_LEN) -> str:
+        """tfprof's report for a command, from the legend line on; or CSV or JSON if ``-output`` says so."""
+        return view_text(self._view(*parse_command(command), max_display_len), max_display_len)
+
+    def scope(self, **options: Any) -> pd.DataFrame:
+        """The nodes by name scope. Takes tfprof's options, and `preset`, as keywords."""
+        return self._view("scope", options).frame()
+
+    def graph(self, **options: Any) -> pd.DataFrame:
+        """The nodes under their consumers. Takes tfprof's options, and `preset`, as keywords."""
+        return self._view("graph", options).frame()
+
+    def op(self, **options: Any) -> pd.DataFrame:
+        """The nodes by op type. Takes tfprof's options, and `preset`, as keywords."""
+        return self._view("op", options).frame()
+
+    def code(self, **options: Any) -> pd.DataFrame:
+        """The nodes by the Python calls that made them. Takes tfprof's options, and `preset`, as keywords."""
+        return self._view("code", options).frame()
+
+    def _view(self, kind: str, options: dict[str, Any], max_display_len: int = MAX_DISPLAY_LEN) -> View:
+        view = self._study.views.run(kind, DEFAULTS.updated(options))
+        write_output(view, self._study, max_display_len)
+        return view
+
+    def advise(self, checkers: Iterable[str | Checker] | None = None) -> Advice:
+        """Run the advisor's checks: all the built-in ones, or those named and your own `Checker` objects."""
+        return Advice(self, advise(self, checkers))
+
     @cached_property
     def plot(self) -> Plots:
         """matplotlib figures, such as ``profile.plot.top_ops()``."""
         from .plots import Plots
 
         return Plots(self._study)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Keep a capture as a new run of the log directory `folder`, for `load` and XProf. Returns the run's folder."""
+        if not self._recorded:
+            raise ProfileError("Only a capture can be saved. This profile was loaded from files: keep or copy those.")
+        return write_run(folder, self._recorded)
+
+    def to_html(
+        self, path: str | os.PathLike[str], *, include_source: bool = False, include_tensors: bool = False
+    ) -> None:
+        """Write one page that opens with no kernel and no network. Source text and tensor values go in on request."""
+        from ..widgets.profile_report import profile_report
+
+        write_file(path, profile_report(self, include_source, include_tensors), self._study.recording.inputs)
+
+    def _with_checkpoint(self, checkpoint: Any) -> Profile:
+        return Profile(dataclasses.replace(self._study.recording, tensors=open_store(checkpoint)))
 
     def dashboard(self) -> Dashboard:
         """A new dashboard widget, to keep in a variable or put in a box."""

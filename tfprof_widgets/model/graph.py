@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import pandas as pd
@@ -12,9 +13,21 @@ import pandas as pd
 Shape = tuple[int, ...]  # () is unknown; a scalar is (1,), as in tfprof
 
 TRAINABLE = "_trainable_variables"
+# What a capture adds to the op log and to the graph.
+LAYER_TYPE = "_layer:"  # followed by the layer's path
+OPTIMIZER_TYPE = "_optimizer"
+STEP_FLOPS_ATTR = "_float_ops_per_step"
+UNKNOWN_FLOPS = -1
 _VARIABLE_OPS = frozenset({"Variable", "VariableV2", "VarHandleOp", "AutoReloadVariable"})
 _PLAIN_OP = re.compile(r"_?[A-Z][A-Za-z0-9]*")
-_LIBRARY_PATH = re.compile(r"(site|dist)-packages[/\\]|[/\\]lib[/\\]python\d|tensorflow[/\\]python[/\\]|^<frozen")
+_LIBRARY_PATH = re.compile(
+    r"(site|dist)-packages[/\\]|[/\\]lib[/\\]python\d|tensorflow[/\\]python[/\\]|^<frozen|__autograph_generated_file|tfprof_widgets[/\\](magics|capture|api)"
+)
+
+
+@lru_cache(maxsize=4096)
+def is_users_file(file: str) -> bool:
+    return bool(file) and not _LIBRARY_PATH.search(file)
 
 
 class Frame(NamedTuple):
@@ -40,6 +53,10 @@ class Node:
     stack: tuple[Frame, ...] = ()  # outermost call first
     data_format: str = ""
     traced_op: str = ""  # the op as the trace names it
+    step_flops: int | None = None  # of all its runs in one step, or UNKNOWN_FLOPS
+
+    def placed(self, op: str, device: str) -> Node:
+        return replace(self, op=op, device=device)
 
     @property
     def known_op(self) -> str | None:
@@ -60,12 +77,23 @@ class Node:
         return self.elements if is_variable and self.shape and min(self.shape) >= 0 else None
 
     @property
-    def source(self) -> str | None:
+    def forward_name(self) -> str | None:
+        """The node that this is a gradient of, by TensorFlow 1's naming."""
+        start, stop = self.name.find("gradients/"), self.name.find("_grad/")
+        if start < 0 or stop < 0 or self.step_flops is not None:
+            return None
+        start += len("gradients/")
+        return self.name[start : stop if stop >= start else None]
+
+    @property
+    def source_frame(self) -> Frame | None:
         """The innermost line of the user's own code that led to this node."""
-        for frame in reversed(self.stack):
-            if frame.file and not _LIBRARY_PATH.search(frame.file):
-                return f"{frame.file}:{frame.line}"
-        return None
+        return next((frame for frame in reversed(self.stack) if is_users_file(frame.file)), None)
+
+    @property
+    def source(self) -> str | None:
+        frame = self.source_frame
+        return f"{frame.file}:{frame.line}" if frame else None
 
 
 STEP_FIGURES = (
@@ -87,8 +115,10 @@ class NodeRuns:
     # A row per node and step that it has: node, step, STEP_FIGURES, first_us, last_us (0 if never timed).
     by_step: pd.DataFrame
     # A row per timed record that tfprof counts: node, step, line, accelerator, start_us, duration_us,
-    # output_bytes, allocator_bytes.
+    # output_bytes, and the GPU allocator's allocator_bytes at memory_us.
     records: pd.DataFrame
+    # A row per allocation, or release if `bytes` is negative: node, step, time_us, bytes.
+    allocations: pd.DataFrame
 
 
 @dataclass

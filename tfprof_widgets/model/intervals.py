@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import heapq
+from collections.abc import Iterator
+
 import numpy as np
 
 from .arrays import Array, Floats, Ints
@@ -67,3 +70,15 @@ def holding(start: Floats, end: Floats, times: Floats) -> Ints:
     rows -= 1
     rows[times > end[rows]] = -1
     return rows
+
+
+def lowest_free_rows(start: list[float], duration: list[float]) -> Iterator[int]:
+    """For spans in start order, the lowest row that is free."""
+    free: list[int] = []
+    busy: list[tuple[float, int]] = []
+    for begin, length in zip(start, duration, strict=True):
+        while busy and busy[0][0] <= begin:
+            heapq.heappush(free, heapq.heappop(busy)[1])
+        row = heapq.heappop(free) if free else len(busy)
+        heapq.heappush(busy, (begin + length, row))
+        yield row

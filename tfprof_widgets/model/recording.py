@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from .graph import Graph, NodeRuns
+from .tensors import TensorStore
 from .trace import Trace
 
 
@@ -40,3 +41,7 @@ class Recording:
     graph: Graph | None = None
     node_runs: NodeRuns | None = None
     warnings: list[str] = field(default_factory=list)
+    tensors: TensorStore | None = None
+    runs: tuple[str, ...] = ()  # of the log directory, newest first
+    run: str | None = None
+    inputs: tuple[str, ...] = ()  # the addresses of the files read, which no output may replace

@@ -46,6 +46,19 @@ STEPS: Schema = {
     "warmup": "bool",
 }
 
+LAYERS: Schema = {
+    **dict.fromkeys(("name", "kind"), TEXT),
+    **dict.fromkeys(("forward_us", "backward_us"), "float64"),
+    **dict.fromkeys(("params", "forward_flops", "backward_flops"), "Int64"),
+    "source": TEXT,
+}
+
+HOSTS: Schema = {
+    "host": TEXT,
+    "steps": "int64",
+    **dict.fromkeys(("step_us", "input_wait_us", "compute_us", "collective_us", "collective_share"), "float64"),
+}
+
 
 def conform(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """`frame` with the schema's columns first, NA where it lacks one, and then its own."""

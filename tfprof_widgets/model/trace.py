@@ -13,6 +13,7 @@ import pandas as pd
 from . import schema
 from .arrays import Array, Floats, Ints, Mask
 from .intervals import holding
+from .signals import Signals
 
 
 class Role(enum.IntEnum):
@@ -20,7 +21,15 @@ class Role(enum.IntEnum):
 
     OP = 0
     KERNEL = enum.auto()  # device work that no op claims
-    OTHER = enum.auto()  # the runtime's own spans and user annotations
+    OTHER = enum.auto()  # such as the user's own annotations
+    WRAPPER = enum.auto()  # the runtime's bookkeeping
+    # The rest are landmarks, which give a trace its structure.
+    FUNCTION = enum.auto()  # a call of a tf.function
+    GRAPH_RUN = enum.auto()  # the run of one of its graphs
+    TRACING = enum.auto()
+    COMPILING = enum.auto()
+    INPUT_WAIT = enum.auto()
+    NEW_ITERATOR = enum.auto()
 
 
 class Label(NamedTuple):
@@ -66,10 +75,15 @@ class Trace:
     steps: pd.DataFrame = field(default_factory=lambda: schema.empty(schema.STEPS))  # sorted by start
     origin_us: float = 0.0  # kept apart because a float cannot hold an epoch time to the nanosecond
     facts: dict[str, Any] = field(default_factory=dict)  # what else a reader noticed, for its format's checkers
+    signals: Signals = field(default_factory=Signals)
 
     @cached_property
     def roles(self) -> Ints:
         return np.array([label.role for label in self.labels], np.int8)
+
+    @property
+    def has_landmarks(self) -> bool:
+        return bool((self.roles >= Role.WRAPPER).any())
 
     def is_op(self, lane: Lane) -> Mask:
         return np.asarray((self.roles == Role.OP)[lane.label])

@@ -56,6 +56,29 @@ def formatter_for(column: str) -> Callable[[float], str]:
     """How to show the finite numbers of `column`."""
     if column.endswith("float_ops"):
         return format_large
+    if column == "flops_per_s":
+        return lambda value: f"{_scaled(value, (' ', ' k', ' M', ' G', ' T', ' P'), 1000)}FLOP/s"
+    if column == "change":
+        return lambda value: f"{value:+.0%}"
     if column in ("step", "index", "line"):
         return lambda value: f"{value:.15g}"
     return _BY_LAST_WORD.get(column.rpartition("_")[2], format_number)
+
+
+def _tfprof_scaled(value: int, units: Sequence[str]) -> str:
+    if value < 1000:
+        return f"{value}{units[0]}"
+    power = min((len(str(value)) - 1) // 3, len(units) - 1)
+    return f"{value / 1000**power:.2f}{units[power]}"
+
+
+def tfprof_time(micros: int) -> str:
+    return _tfprof_scaled(micros, ("us", "ms", "sec"))
+
+
+def tfprof_bytes(count: int) -> str:
+    return _tfprof_scaled(count, ("B", "KB", "MB"))
+
+
+def tfprof_count(count: int) -> str:
+    return _tfprof_scaled(count, ("", "k", "m", "b"))

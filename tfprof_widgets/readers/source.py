@@ -40,6 +40,14 @@ class Location:
     def name(self) -> str:
         return self.address.replace("\\", "/").rstrip("/").rpartition("/")[2] or self.address
 
+    def absolute(self) -> Location:
+        return self if self.is_url else Location(os.path.abspath(Path(self.address).expanduser()))  # noqa: PTH100
+
+    def size(self) -> int:
+        with self.explaining():
+            system, path = self.file_system()
+            return int(system.size(path) or 0)
+
     def file_system(self) -> tuple[Any, str]:
         import fsspec
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from ..model.units import formatter_for
 
 MISSING = "–"  # noqa: RUF001 - a dash, so that it cannot be taken for a minus
 LONGEST_CELL = 600
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 _TITLES = {
     "name": "Name",
     "op_type": "Type",
@@ -24,6 +26,13 @@ _TITLES = {
     "bytes": "Size",
     "nans": "NaNs",
     "warmup": "Warm-up",
+    "flops_per_s": "Achieved",
+    "delta_us": "Difference",
+    "before_params": "Before parameters",
+    "after_params": "After parameters",
+    "before_name": "Name before",
+    "collective_share": "In collectives",
+    "tracing_count": "Trace",
 }
 _UNIT_WORDS = ("us", "bytes", "micros")
 _PLAIN_KEYS = frozenset(
@@ -42,6 +51,9 @@ _PLAIN_KEYS = frozenset(
         "kind",
         "ticks",
         "verdict",
+        "change",
+        "steps",
+        "function",
         "label",
         "dtype",
         "shape",
@@ -82,6 +94,15 @@ def cell_texts(key: str, column: pd.Series[Any]) -> list[str]:
     return [
         MISSING if is_missing else show(value) if math.isfinite(value) else str(value) for value, is_missing in pairs
     ]
+
+
+def for_terminal(text: str) -> str:
+    """`text` with its layout, but without the codes that could steer a terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(printable(line.expandtabs()) for line in text.split("\n"))
 
 
 def printable(text: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..analysis.table_view import Arrangement, is_number
-from .cells import cell_texts, printable, shortened, title_of
+from .cells import cell_texts, printable, printable_lines, shortened, title_of
 
 STATIC_ROWS = 15
 _WIDEST_TEXT = 56
@@ -35,7 +35,7 @@ def paragraph(text: str, lead: str = "") -> Static:
 
 
 def preformatted(text: str) -> Static:
-    text = "\n".join(printable(line.expandtabs()) for line in text.split("\n"))
+    text = printable_lines(text)
     return Static(f"<pre>{escaped(text)}</pre>", text)
 
 

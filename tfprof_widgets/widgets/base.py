@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -22,6 +24,19 @@ Json = dict[str, Any]
 @cache
 def bundle_text(name: str) -> str:
     return (files("tfprof_widgets") / "static" / name).read_text(encoding="utf-8")
+
+
+_OFFLINE = ContextVar("offline", default=False)
+
+
+@contextmanager
+def offline() -> Iterator[None]:
+    """Widgets made inside are never sent to a browser. A report is made of their states."""
+    token = _OFFLINE.set(True)
+    try:
+        yield
+    finally:
+        _OFFLINE.reset(token)
 
 
 @dataclass(frozen=True)
@@ -57,8 +72,9 @@ class KernelWidget(anywidget.AnyWidget):
                 setattr(self, name, traits.pop(name))
         self._shown = self._describe()  # before the comm opens, so that the first paint needs no request
         self.observe(self._on_trait_change, self._settable)
-        super().__init__(**traits)
-        self.on_msg(self._answer)
+        if not _OFFLINE.get():
+            super().__init__(**traits)
+            self.on_msg(self._answer)
 
     def _describe(self) -> Json:
         raise NotImplementedError
@@ -66,6 +82,10 @@ class KernelWidget(anywidget.AnyWidget):
     def _static(self) -> Static:
         """What stays in a saved notebook."""
         raise NotImplementedError
+
+    def _for_report(self) -> Json:
+        """The state, and whatever else js/src/report needs to answer this view's requests."""
+        return {"state": self._shown}
 
     def _refresh(self) -> None:
         with self._lock:
@@ -125,3 +145,27 @@ class KernelWidget(anywidget.AnyWidget):
 
     def _ipython_display_(self) -> None:
         show(self, self._static())
+
+
+class Linked(KernelWidget):
+    """A view whose items lead to ops. In a dashboard, the op table shows them."""
+
+    _linked = traitlets.Bool(False).tag(sync=True)
+    _show_ops: Callable[[list[str]], None] | None = None
+
+    def _link(self, show_ops: Callable[[list[str]], None]) -> None:
+        self._show_ops, self._linked = show_ops, True
+
+    def _send_ops(self, names: list[str]) -> None:
+        if self._show_ops:
+            self._show_ops(names)
+
+
+class LinkedWidget(Linked):
+    """Keeps the names of those ops in `selection`, for when it stands alone."""
+
+    selection = traitlets.List(traitlets.Unicode())
+
+    def _select_ops(self, names: list[str]) -> None:
+        self.selection = [str(name) for name in names]
+        self._send_ops(self.selection)

@@ -5,76 +5,45 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-import ipywidgets
 import traitlets
 
-from ..analysis.study import HasStudy, Study, study_of
-from ..model.errors import unknown_name
+from ..advisor.advice import Findings
+from ..analysis.study import HasStudy, study_of
 from ..render import static
-from ..render.cells import printable
-from .base import Json, KernelWidget
-from .display import show
+from ..render.findings import static_findings
+from ..render.tensor_text import MAX_DISPLAY_LEN
+from .base import Linked
+from .profile_report import profile_report
 from .profile_tables import ProfileOpTable
-from .tabs import TABS, Tab
-
-_MOST_WARNINGS = 50
-
-
-class Header(KernelWidget):
-    bundle = "header"
-
-    tab = traitlets.Unicode("ops").tag(shapes_view=True)
-
-    def __init__(self, study: Study, tabs: Iterable[Tab]) -> None:
-        self._study = study
-        self._tabs = [[tab.key, tab.title] for tab in tabs]
-        super().__init__()
-
-    def _warnings(self) -> list[str]:
-        warnings = self._study.recording.warnings
-        rest = [f"… and {len(warnings) - _MOST_WARNINGS:,} more in .warnings"] if warnings[_MOST_WARNINGS:] else []
-        return [*map(printable, warnings[:_MOST_WARNINGS]), *rest]
-
-    def _describe(self) -> Json:
-        return {
-            "title": printable(self._study.recording.title),
-            "facts": self._study.summary,
-            "warnings": self._warnings(),
-            "tabs": self._tabs,
-            "tab": self.tab,
-        }
-
-    def _static(self) -> static.Static:
-        summary = static.paragraph(" · ".join(self._study.summary), lead=self._study.recording.title)
-        return sum((static.paragraph(text, lead="Warning:") for text in self._warnings()), summary)
+from .tabbed import Tabbed
+from .tabs import Subject, heading_of, tabs_of
+from .timeline import Timeline
 
 
-class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
+class Dashboard(Tabbed):
     """A profile's summary, warnings and views. Displaying a Profile shows one.
 
     Attributes:
         profile: The profile shown.
         tab: The key of the open tab, one of `tabs`. Observable.
+        run: The run of the log directory that is shown. Set it to switch. Observable.
     """
 
-    children: tuple[Any, ...]
-    tab = traitlets.Unicode("ops")
+    run = traitlets.Unicode(None, allow_none=True)
 
-    def __init__(self, profile: HasStudy, tab: str = "ops", **traits: Any) -> None:
+    def __init__(
+        self,
+        profile: HasStudy,
+        tab: str = "ops",
+        *,
+        advice: Findings | None = None,
+        max_display_len: int = MAX_DISPLAY_LEN,
+        **traits: Any,
+    ) -> None:
+        self._subject = Subject(profile, advice, max_display_len)
         self.profile = profile
-        self._study = study_of(profile)
-        self._tabs = {each.key: each for each in TABS if each.applies(self._study)}
-        self._pages: dict[str, Any] = {}
-        self._header = Header(self._study, self._tabs.values())
-        super().__init__(tab=tab, **traits)
-        self._header.observe(lambda change: setattr(self, "tab", change["new"]), "tab")
-        self.observe(lambda _: self._show_tab(), "tab")
-        self._show_tab()
-
-    @property
-    def tabs(self) -> list[str]:
-        """The keys of the tabs that this profile has."""
-        return list(self._tabs)
+        super().__init__(heading_of(self._subject), tabs_of(self._subject), tab, **traits)
+        self.run = study_of(profile).recording.run
 
     @property
     def table(self) -> ProfileOpTable:
@@ -82,44 +51,36 @@ class Dashboard(ipywidgets.VBox):  # type: ignore[misc]
         table: ProfileOpTable = self.page("ops")
         return table
 
-    def page(self, tab: str) -> Any:
-        """The widget of a tab."""
-        if tab not in self._tabs:
-            raise unknown_name("tab", tab, self._tabs)
-        if tab not in self._pages:
-            self._pages[tab] = self._tabs[tab].build(self._study, self._select_ops)
-        return self._pages[tab]
-
-    @traitlets.validate("tab")
-    def _buildable(self, proposal: Any) -> str:
-        self.page(proposal["value"])
-        return str(proposal["value"])
-
-    def _show_tab(self) -> None:
-        shown = self.page(self.tab)
-        for page in self._pages.values():
-            page.layout.display = None if page is shown else "none"
-        # Pages stay in place when hidden, so that each keeps its scroll position.
-        self.children = tuple(dict.fromkeys([self._header, *self.children, shown]))
-        self._header.tab = self.tab
+    def _adopt(self, page: Any) -> None:
+        if isinstance(page, Linked):
+            page._link(self._select_ops)
+        if isinstance(page, Timeline):
+            page._follow(self.table)
 
     def _select_ops(self, names: Iterable[str]) -> None:
         self.table.select_ops(names)
         self.tab = "ops"
 
-    def close(self) -> None:
-        """Close the dashboard and all its pages, which lets the profile go."""
-        parts = [
-            getattr(self, "_header", None),
-            *getattr(self, "_pages", {}).values(),
-            self._trait_values.get("layout"),
-        ]
-        for part in filter(None, parts):
-            part.close()
-        super().close()
+    def _switch(self, run: str) -> None:
+        self.run = run
+
+    @traitlets.validate("run")
+    def _opened(self, proposal: Any) -> str | None:
+        study = study_of(self.profile)
+        if proposal["value"] != study.recording.run:
+            self.profile = study.open_run(proposal["value"])
+            self._subject = Subject(self.profile, None, self._subject.max_display_len)
+            self._replace(heading_of(self._subject), tabs_of(self._subject))
+        return study_of(self.profile).recording.run
+
+    def _report(self) -> str:
+        return profile_report(self.profile)
+
+    def _static(self) -> static.Static:
+        """The findings stay in a saved notebook, whichever tab is open."""
+        has_warnings = self.tab != "advice" and self._subject.findings.warnings
+        brief = Findings(self._subject.findings.warnings, {})
+        return super()._static() + (static_findings(brief) if has_warnings else static.Static())
 
     def __repr__(self) -> str:
         return f"Dashboard({self.profile!r})"
-
-    def _ipython_display_(self) -> None:
-        show(self, self._header._static() + self.page(self.tab)._static())

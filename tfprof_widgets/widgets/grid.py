@@ -63,3 +63,10 @@ class Grid:
             {"id": row_id, "cells": [column[at] for column in texts], "bars": [column[at] for column in bars]}
             for at, row_id in enumerate(ids)
         ]
+
+
+def plain_table(view: Arrangement, most_rows: int = 12) -> Json:
+    """The first rows, for js/src/plain-table.ts."""
+    grid = Grid(view, view.keys)
+    more = max(0, len(view.rows) - most_rows)
+    return {"columns": grid.columns(), "rows": grid.rows(0, most_rows), "more": more, "namesOps": "name" in view.keys}

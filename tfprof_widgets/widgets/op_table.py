@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import traitlets
 
-from ..analysis.table_view import SCOPE, Arrangement, Table
+from ..analysis.table_view import SCOPE, SHARES, Arrangement, Table
 from ..model.arrays import Ints
 from ..model.errors import ProfileError, unknown_name, unknown_step
 from ..model.schema import detached
@@ -19,7 +19,7 @@ from ..render.cells import printable, title_of
 from ..render.csv import to_csv
 from . import details
 from .base import Binary, Json, KernelWidget
-from .grid import WINDOW_ROWS, Grid
+from .grid import MOST_WINDOW_ROWS, WINDOW_ROWS, Grid
 
 _CSV_ROWS_PER_REPLY = 100_000
 
@@ -214,6 +214,28 @@ class OpTable(KernelWidget):
         frame = pd.DataFrame({key: view.column(key, slice(start, stop)).array for key in self._grid.keys})
         text = to_csv(frame, header=start == 0)
         return Binary({"next": stop if stop < len(view.rows) else None}, [text.encode(errors="replace")])
+
+    def _for_report(self) -> Json:
+        """Every row, as text and as a rank in each column, so that the browser sorts by our rules."""
+        view = self._grid.view
+        keys = [key for key in view.keys if key != SHARES[1] and (key in view.shares or key in view.table.known_keys)]
+        grid = Grid(view, keys)
+        starts = range(0, len(view.rows), MOST_WINDOW_ROWS)
+        return {
+            "state": {
+                **self._shown,
+                "groupings": [],
+                "steps": [],
+                "rows": [],
+                "choices": [[key, printable(title_of(key))] for key in keys],
+            },
+            "columns": grid.columns(),
+            "rows": [row for start in starts for row in grid.rows(start, MOST_WINDOW_ROWS)],
+            "ranks": [
+                view.table.ranks(view.measure if key in view.shares and view.measure else key)[view.rows].tolist()
+                for key in keys
+            ],
+        }
 
     def _static(self) -> static.Static:
         return static.table(self._grid.view, self._grid.keys)

@@ -1,5 +1,5 @@
 // The lower half of the viewer: the selected tensor, in one of four views.
-import { button, facts, field, toggle, toolbar } from "../controls";
+import { button, commitOnEnter, facts, field, toggle, toolbar } from "../controls";
 import { histogram } from "../details";
 import { h, put } from "../dom";
 import { tabStrip } from "../tabs";
@@ -62,13 +62,6 @@ function histogramView(source: Viewer): HTMLElement {
 function title({ label, key, badges }: Pick<PaneState, "label" | "key" | "badges">): Node[] {
   const marks = badges.map((badge) => h("span", { class: "tfp-badge" }, badge));
   return [h("strong", {}, label, ...marks), h("span", { class: "tfp-muted" }, key)];
-}
-
-/** JupyterLab can cancel the Enter that would commit a field. Leaving the field commits it too. */
-function commitOnEnter({ key, target }: KeyboardEvent): void {
-  if (key !== "Enter" || !(target instanceof HTMLInputElement)) return;
-  target.blur();
-  target.focus();
 }
 
 export function tensorPane(source: Viewer): HTMLElement {

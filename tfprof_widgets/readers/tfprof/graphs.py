@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...model.errors import MalformedError
-from ...model.graph import TRAINABLE, Frame, Graph, Node, Shape
+from ...model.graph import STEP_FLOPS_ATTR, TRAINABLE, UNKNOWN_FLOPS, Frame, Graph, Node, Shape
 from ..source import Source
 from ..text import decode_name
 from ..wire import batches, parse
@@ -50,6 +50,8 @@ def add_nodes(graph: Graph, node_defs: Iterable[Any]) -> None:
             node.output_shapes = tuple(map(shape_of, attrs["_output_shapes"].list.shape))
         if "data_format" in attrs:
             node.data_format = decode_name(attrs["data_format"].s)
+        if STEP_FLOPS_ATTR in attrs:
+            node.step_flops = max(attrs[STEP_FLOPS_ATTR].i, UNKNOWN_FLOPS)
         graph.add(node)
 
 

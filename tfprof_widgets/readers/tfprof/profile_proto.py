@@ -16,7 +16,7 @@ from ..wire_arrays import Buffer, Fields, damaged
 from .graphs import BATCH_BYTES, Stacks
 from .timings import RECORD_COLUMNS, Timings
 
-_ACCELERATOR_EXECS, _CPU_EXECS, _MEMORY_EXECS = 4, 5, 7
+_ACCELERATOR_EXECS, _CPU_EXECS, _MEMORY_EXECS, _ALLOCATIONS = 4, 5, 7, 11
 _MOST_OUTPUTS = 1 << 16
 
 
@@ -100,6 +100,9 @@ def _add_execs(timings: Timings, node: Ints, encoded: list[bytes], known_steps: 
             run = np.minimum(first + rank, stop - 1)
             records[:, -memory.shape[1] :] = sum_by(run[stop > first], memory[stop > first], len(owner))
         timings.records.append(records)
+    owner, *bounds = execs.repeated(_ALLOCATIONS)
+    changes = buffer.scan(*bounds)
+    timings.allocations.append(np.column_stack([node[owner], step[owner], changes.scalar(1), changes.scalar(2)]))
     memory_sums = sum_by(memory_owner, memory[:, :4], execs.count)
     timings.by_step.append(
         np.column_stack([node, step, execs.scalar(1), *sums, memory_sums, execs.scalar(2), execs.scalar(3)])
@@ -107,8 +110,8 @@ def _add_execs(timings: Timings, node: Ints, encoded: list[bytes], known_steps: 
 
 
 def _memory(fields: Fields) -> Ints:
-    """Requested, peak, residual and output bytes, and the allocator's bytes in use."""
-    return np.column_stack([fields.scalar(number) for number in (6, 7, 8, 9, 10)])
+    """Requested, peak, residual and output bytes, the allocator's bytes in use, and the time of those."""
+    return np.column_stack([fields.scalar(number) for number in (6, 7, 8, 9, 10, 1)])
 
 
 def _times(buffer: Buffer, execs: Fields, number: int, timings: Timings) -> tuple[Ints, Ints, Ints, Ints]:

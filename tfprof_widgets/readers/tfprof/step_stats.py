@@ -12,7 +12,7 @@ from ...model.errors import MalformedError
 from ...model.graph import Graph, Node
 from ..text import decode_name
 from .graphs import add_nodes
-from .timings import BY_STEP_COLUMNS, RECORD_COLUMNS, Timings, is_accelerator_line, is_host_line
+from .timings import ALLOCATION_COLUMNS, BY_STEP_COLUMNS, RECORD_COLUMNS, Timings, is_accelerator_line, is_host_line
 
 _LABELLED_OP = re.compile(rb" = (\w{1,200})\(")
 _OTHER_EXECUTOR = re.compile(r"(.*/)?(device:)?(?!stream:|host:)[a-z_]+:\d+", re.DOTALL)
@@ -37,6 +37,7 @@ def add_step(graph: Graph, timings: Timings, step_stats: Any, step: int) -> None
     timings.misses_stream_all |= not summed and any("gpu" in line for line, records in lines if records)
     records: list[tuple[int, ...]] = []
     by_step: list[tuple[int, ...]] = []
+    allocations: list[tuple[int, ...]] = []
     for line, node_stats in lines:
         on_host, on_accelerator = is_host_line(line), is_accelerator_line(line)
         if "stream:" in line:  # single streams repeat `stream:all`, where there is one
@@ -57,7 +58,9 @@ def add_step(graph: Graph, timings: Timings, step_stats: Any, step: int) -> None
                 if at_home or not on_host:
                     by_step.append((position, step, *(0,) * (len(BY_STEP_COLUMNS) - 2)))
                 continue
-            memory = _memory(stats) if on_host else _NO_MEMORY
+            memory = (*(_memory(stats) if on_host else _NO_MEMORY), start + stats.op_end_rel_micros)
+            if at_home:
+                allocations += ((position, step, *change) for change in _allocations(stats, line))
             if at_home or not on_host:
                 times = (duration if on_accelerator else 0, duration if at_home else 0)
                 by_step.append((position, step, at_home, *times, *memory[:4], start, start + duration))
@@ -66,6 +69,7 @@ def add_step(graph: Graph, timings: Timings, step_stats: Any, step: int) -> None
                 records.append((position, step, line_code, thread, at_home or on_accelerator, start, duration, *memory))
     timings.records.append(_as_table(records, len(RECORD_COLUMNS)))
     timings.by_step.append(_as_table(by_step, len(BY_STEP_COLUMNS)))
+    timings.allocations.append(_as_table(allocations, len(ALLOCATION_COLUMNS)))
 
 
 def _as_table(rows: list[tuple[int, ...]], width: int) -> Ints:
@@ -89,6 +93,12 @@ def _node_position(graph: Graph, stats: Any) -> int | None:
         elif not node.traced_op and (op := re.split("[:#@ ]", suffix, maxsplit=1)[0]).isidentifier():
             node.traced_op = op
     return position
+
+
+def _allocations(stats: Any, line: str) -> list[tuple[int, int]]:
+    """The time and size of each change in the memory that a run holds on its own device."""
+    own = [allocator for allocator in stats.memory if ("GPU" in allocator.allocator_name) == ("gpu" in line)]
+    return [(record.alloc_micros, record.alloc_bytes) for allocator in own for record in allocator.allocation_records]
 
 
 def _memory(stats: Any) -> tuple[int, int, int, int, int]:

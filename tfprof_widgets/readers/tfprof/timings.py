@@ -26,7 +26,9 @@ RECORD_COLUMNS = (
     "duration_us",
     *BYTE_COLUMNS,
     "allocator_bytes",
+    "memory_us",
 )
+ALLOCATION_COLUMNS = ("node", "step", "time_us", "bytes")
 BY_STEP_COLUMNS = ("node", "step", *STEP_FIGURES, "first_us", "last_us")
 
 _HOST_LINE = re.compile(r".*/(device:)?(cpu|gpu):\d+", re.DOTALL)
@@ -48,6 +50,7 @@ class Timings:
     lines: dict[str, int] = field(default_factory=dict)
     records: list[Ints] = field(default_factory=list)  # tables of RECORD_COLUMNS
     by_step: list[Ints] = field(default_factory=list)  # tables of BY_STEP_COLUMNS
+    allocations: list[Ints] = field(default_factory=list)  # tables of ALLOCATION_COLUMNS
     misses_stream_all: bool = False
 
     def line_code(self, line: str) -> int:
@@ -66,7 +69,10 @@ class Timings:
         records["accelerator"] = np.array(["stream:" in line for line in self.lines], bool)[records["line"]]
         records["line"] = pd.Categorical.from_codes(records["line"].to_numpy(), pd.Index(list(self.lines)))
         counted = records[records["counted"] == 1].drop(columns=["counted", "thread", *BYTE_COLUMNS[:3]])
-        return NodeRuns(steps, by_step, counted.reset_index(drop=True)), _traces(graph, steps, records, by_step)
+        allocations = _table(self.allocations, ALLOCATION_COLUMNS)
+        return NodeRuns(steps, by_step, counted.reset_index(drop=True), allocations), _traces(
+            graph, steps, records, by_step
+        )
 
 
 def _table(parts: list[Ints], columns: tuple[str, ...]) -> pd.DataFrame:

@@ -16,13 +16,13 @@ from ...model.trace import Role, Trace
 from ...model.units import counted
 from ..source import Source
 from ..wire import DELIMITED, Outline
-from . import devices, host, markers
+from . import devices, host, markers, signals
 from .framing import read_space
 from .hlo import Programs
 from .lanes import LaneMaker, is_derived
 from .planes import Space
 
-WANTED_STATS = frozenset((*host.STATS, *devices.STATS, *markers.STATS))
+WANTED_STATS = frozenset((*host.STATS, *devices.STATS, *markers.STATS, *signals.STATS))
 _HOST_PLANE = "/host:CPU"
 _NOTABLE_UNCLAIMED_SHARE = 0.1
 
@@ -68,6 +68,7 @@ def interpret(space: Space, name: str) -> Reading:
     steps = markers.marked_steps(planes, maker)
     hosts = [plane for plane in planes if plane.name.startswith(_HOST_PLANE)]
     launches = devices.Launches([line for plane in hosts for line in plane.lines], maker)
+    noticed = signals.read_signals(space, hosts, maker)
     lanes = []
     for plane in planes:
         if plane.name.startswith(_HOST_PLANE):
@@ -82,7 +83,7 @@ def interpret(space: Space, name: str) -> Reading:
             lane.thread += f" ({count})"
 
     host_name = next(filter(None, space.hostnames), None)
-    trace = Trace(host_name, list(maker.labels), lanes, steps, maker.origin_ns / 1000)
+    trace = Trace(host_name, list(maker.labels), lanes, steps, maker.origin_ns / 1000, signals=noticed)
     notes += [*maker.programs.warnings, *_missing_ops(trace)]
     return Reading([trace], warnings=[f"{name}: {note.rstrip('.')}." for note in notes])
 

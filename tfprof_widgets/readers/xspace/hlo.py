@@ -13,6 +13,8 @@ from .names import type_from_path
 from .planes import Space
 
 _PROGRAM_NAME = re.compile(r"(.*)\((\d{1,20})\)", re.DOTALL)
+_PRODUCTS = (b"convolution", b"dot")
+_MOST_HOPS = 4
 _INSTRUCTION_NUMBER = re.compile(r"(\.(\d+|clone))+$")
 
 
@@ -65,4 +67,36 @@ def _ops_by_instruction(module: Any) -> dict[str, tuple[str, str]]:
                 continue
             if op[0]:
                 ops[decode_name(instruction.name)] = last_op_in[computation.id] = op
-    return ops
+    return ops | _rewritten_products(module, ops)
+
+
+def _rewritten_products(module: Any, ops: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
+    """XLA drops the origin of a convolution that it rewrites. The transpose that it puts after it keeps it."""
+    bodies = {computation.id: computation.instructions for computation in module.computations}
+
+    def body_of(instruction: Any) -> Any:
+        return (
+            bodies.get(instruction.called_computation_ids[0], ())
+            if instruction.opcode == b"fusion" and instruction.called_computation_ids
+            else ()
+        )
+
+    found = {}
+    for instructions in bodies.values():
+        for start in (each for each in instructions if decode_name(each.name) not in ops):
+            if not any(each.opcode in _PRODUCTS for each in (start, *body_of(start))):
+                continue
+            at, among = start, instructions
+            for _ in range(_MOST_HOPS):
+                user = next((each for each in among if at.id in each.operand_ids), None)
+                if user is None:
+                    break
+                slot = list(user.operand_ids).index(at.id)
+                inner = [
+                    each for each in body_of(user) if each.opcode == b"parameter" and each.parameter_number == slot
+                ]
+                at, among = (inner[0], body_of(user)) if inner else (user, among)
+                if not inner and decode_name(user.name) in ops:
+                    found[decode_name(start.name)] = ops[decode_name(user.name)]
+                    break
+    return found

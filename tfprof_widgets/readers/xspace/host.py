@@ -14,8 +14,9 @@ from .hlo import as_own_op
 from .lanes import LaneMaker
 from .names import parse_claimed_op, parse_op
 from .planes import Line, Plane, values_at
+from .runtime import runtime_label
 
-STATS = ("tf_op", "eager_op", "is_func", "hlo_op", "hlo_module", "program_id")
+STATS = ("tf_op", "eager_op", "is_func", "hlo_op", "hlo_module", "program_id", "tf_function_call")
 
 _EAGER_CALL = "EagerLocalExecute: "
 _FUNCTION_PREFIXES = ("__inference_", "__forward_", "__backward_")
@@ -47,12 +48,12 @@ def _label_by_name(name: str, eager_by_name: bool) -> Label:
         return Label(op[0], Role.OP, op[1])
     if eager_by_name and name.startswith(_EAGER_CALL):
         return _eager_label(name.removeprefix(_EAGER_CALL), name)
-    return Label(name, Role.OTHER)
+    return runtime_label(name)
 
 
 def _eager_label(op_type: str, event_name: str, is_function: bool = False) -> Label:
     if is_function or not op_type or op_type.startswith(_FUNCTION_PREFIXES):
-        return Label(event_name, Role.OTHER)
+        return runtime_label(event_name)
     return Label(op_type, Role.OP, op_type, eager=True)
 
 
@@ -65,7 +66,7 @@ def _label_by_stats(plane: Plane, line: Line, label: Ints, is_memory: Ints, make
     def instruction(type_code: int, hlo_op: int, module: int, program_id: int) -> Label:
         name = types[type_code].name
         if name != texts[hlo_op]:  # an event about the instruction, such as its launch or its end
-            return Label(name, Role.OTHER)
+            return Label(name, Role.WRAPPER)
         op = maker.programs.op_of(program_id, texts[module], name) or as_own_op(name)
         return Label(op[0], Role.OP, op[1], kernel=name)
 
@@ -75,6 +76,9 @@ def _label_by_stats(plane: Plane, line: Line, label: Ints, is_memory: Ints, make
         name, op_type = parse_claimed_op(texts[tf_op])
         return Label(name, Role.OP, op_type)
 
+    events, _ = line.text("tf_function_call")
+    if len(events):
+        label[events] = maker.codes(lambda code: Label(types[code].name, Role.FUNCTION), line.type_code[events])
     events, values = line.text("eager_op")
     if len(events):
         is_function = values_at(line.number("is_func"), events)
@@ -110,7 +114,7 @@ def _count_eager_ops_once(lines: list[Line], labels: list[Ints], maker: LaneMake
             start = maker.start_us(line, own)
             spans[code].append((label, own, start, start + line.duration_ps[own] / 1e6))
     for code, name in twins.items():
-        wrapper = maker.labels[Label("EagerExecute", Role.OTHER)]
+        wrapper = maker.labels[Label("EagerExecute", Role.WRAPPER)]
         for call_label, call_rows, call_start, call_end in spans[calls[name]]:
             for label, rows, start, _ in spans[code]:
                 call = holding(call_start, call_end, start)

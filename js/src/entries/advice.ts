@@ -1,0 +1,4 @@
+import { advice } from "../advice";
+import { asWidget } from "../kernel";
+
+export default asWidget(advice);

@@ -1,0 +1,4 @@
+import { flame } from "../flame";
+import { asWidget } from "../kernel";
+
+export default asWidget(flame);

@@ -1,0 +1,4 @@
+import { graph } from "../graph";
+import { asWidget } from "../kernel";
+
+export default asWidget(graph);

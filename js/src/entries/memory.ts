@@ -1,0 +1,4 @@
+import { asWidget } from "../kernel";
+import { memory } from "../memory";
+
+export default asWidget(memory);

@@ -1,0 +1,4 @@
+import { asWidget } from "../kernel";
+import { steps } from "../steps";
+
+export default asWidget(steps);

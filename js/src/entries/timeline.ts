@@ -1,0 +1,4 @@
+import { asWidget } from "../kernel";
+import { timeline } from "../timeline";
+
+export default asWidget(timeline);

@@ -1,0 +1,4 @@
+import { asWidget } from "../kernel";
+import { tree } from "../tree";
+
+export default asWidget(tree);

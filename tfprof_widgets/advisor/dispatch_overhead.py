@@ -1,0 +1,56 @@
+"""Steps so small that starting them and their ops takes longer than the work."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..analysis.step_costs import work_spans
+from ..analysis.study import Study
+from ..model.schema import ACCELERATOR
+from ..model.trace import Role
+from ..model.units import format_time
+from .checker import BuiltInChecker, CannotCheckError, Finding
+from .eager_execution import eager_overhead
+from .evidence import top_ops
+from .pace import TRACE_FORMATS, pace_of
+
+LEAST_STEPS = 5
+TINY_US = 20
+MOST_REAL_WORK = 0.15
+LEAST_TINY_SHARE = 0.9
+
+
+class DispatchOverheadChecker(BuiltInChecker):
+    formats = TRACE_FORMATS
+
+    def inspect(self, study: Study) -> Iterator[Finding]:
+        pace, trace = pace_of(study), study.trace
+        if len(pace.start) < LEAST_STEPS or pace.frame["warmup"].any():
+            raise CannotCheckError(f"It needs at least {LEAST_STEPS} steps after warm-up.")
+        if eager_overhead(study):
+            return
+        ops = work_spans(trace)
+        on_accelerator = np.array([lane.placement == ACCELERATOR for lane in trace.lanes])[ops.lane]
+        ops = ops[on_accelerator] if on_accelerator.any() else ops
+        counts, large = ops.count_in(pace.start, pace.end), ops[ops.duration >= TINY_US]
+        own = (pace.end - pace.start - pace.wait).clip(min=1e-9)
+        real_share = float(np.median(large.cover(pace.start, pace.end) / own))
+        tiny_share = 1 - large.count_in(pace.start, pace.end).sum() / max(1, counts.sum())
+        is_input_bound = np.median(pace.wait + pace.gap) > 2 * np.median(own)
+        if not counts.sum() or real_share > MOST_REAL_WORK or tiny_share < LEAST_TINY_SHARE or is_input_bound:
+            return
+        uses_xla = not on_accelerator.any() and any(trace.labels[label].kernel for label in np.unique(ops.label))
+        calls = study.landmarks(Role.FUNCTION).outermost().count_in(pace.start, pace.end).sum()
+        is_batched = pace.frame["inferred"].all() and 0 < calls < len(pace.start) * 0.75
+        yield Finding(
+            f"Each step starts {np.median(counts):,.0f} ops in {format_time(float(np.median(own)))}, and "
+            f"{tiny_share:.0%} of them last under {format_time(TINY_US)}. "
+            f"Larger ops fill {real_share:.0%} of the step.",
+            "Run many steps per call, let XLA fuse the ops, or use a larger batch.",
+            "info" if uses_xla or is_batched else "warning",  # one of the remedies is already in use
+            float((own - large.cover(pace.start, pace.end)).clip(min=0).sum()),
+            top_ops(study.host.ops.sort_values("occurrences", ascending=False), 5),
+            "model.compile(..., steps_per_execution=32, jit_compile=True)",
+        )

@@ -1,0 +1,40 @@
+"""The built-in checkers. Findings that tie keep this order."""
+
+from __future__ import annotations
+
+from .accelerator_utilization import AcceleratorUtilizationChecker
+from .checker import Checker
+from .delegate_fallback import DelegateFallbackChecker
+from .dispatch_overhead import DispatchOverheadChecker
+from .eager_execution import EagerExecutionChecker
+from .expensive_operation import ExpensiveOperationChecker
+from .input_pipeline import InputPipelineChecker
+from .never_cleared import NeverClearedChecker
+from .no_timer import NoTimerChecker
+from .operation import OperationChecker
+from .outlier_step import OutlierStepChecker
+from .recompilation import RecompilationChecker
+from .retracing import RetracingChecker
+from .straggler import StragglerChecker
+from .tensor_core import TensorCoreChecker
+from .tensor_health import TensorHealthChecker
+from .transfer import TransferChecker
+
+CHECKERS: tuple[type[Checker], ...] = (
+    TensorHealthChecker,
+    StragglerChecker,
+    InputPipelineChecker,
+    RetracingChecker,
+    RecompilationChecker,
+    EagerExecutionChecker,
+    DispatchOverheadChecker,
+    TransferChecker,
+    TensorCoreChecker,
+    OutlierStepChecker,
+    NoTimerChecker,
+    NeverClearedChecker,
+    DelegateFallbackChecker,
+    AcceleratorUtilizationChecker,
+    OperationChecker,
+    ExpensiveOperationChecker,
+)

@@ -1,0 +1,119 @@
+"""Which layer an op belongs to, judged by its name. A capture knows, and says so in the op's types."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeVar
+
+from .op_kinds import is_backward
+
+T = TypeVar("T")
+LAYER, OPTIMIZER, LOSS, UNATTRIBUTED = KINDS = ("layer", "optimizer", "loss", "unattributed")
+
+_NUMBER = re.compile(r"_\d+$")
+_CONTROL_FLOW = re.compile(r"(while|cond|switch_case)(_\d+)?(_grad)?(_\d+)?")
+_BRANCH = re.compile(r"(^|/)(body|cond|then|else|branch\d*)/_\d+(?=/)")
+_NO_SCOPE = re.compile(
+    r"(Stateful)?PartitionedCall(_\d+)?|gradient_tape|gradients(_\d+)?|replica_\d+|tower_?\d+|training(_\d+)?"
+    r"|ConstantFolding|ArithmeticOptimizer|jit\(.*\)|pjit\(.*\)"
+)
+_JAX_TRANSFORM = re.compile(r"^(?:(?:transpose|jvp|vmap|remat)\()+([^()]*)\)+$")
+_OPTIMIZER = re.compile(
+    r"(adam\w{0,4}|nadam|sgd|rmsprop|adagrad|adadelta|adafactor|ftrl|lion|lamb|muon|momentum|gradientdescent"
+    r"|\w*optimizer\w*|train(_op|_step)?|clip_by_\w+|global_norm)(_\d+)?",
+    re.IGNORECASE,
+)
+_LOSS = re.compile(
+    r"(\w*loss(es)?|\w*cross_?entropy\w*|mean_\w+_error|ms[el]e?|mae|huber|\w*hinge|log_cosh|kl_divergence)(_\d+)?",
+    re.IGNORECASE,
+)
+_APPLIES_UPDATE = re.compile(r"(Resource)?(Sparse)?Apply[A-Z]")
+# Scopes that TensorFlow's own functions open. None is also the name that Keras gives a layer.
+_OP_SCOPES = re.compile(
+    r"(moments|batchnorm|Tensordot|einsum|convolution|depthwise|separable_conv\dd_native|stateless_\w+|embedding_lookup\w*"
+    r"|Gelu|AssignMovingAvg|Initializer|Regularizer|strided_slice|Cast|BiasAdd|MatMul|Conv[123]D|Reshape|Relu|Softmax"
+    r"|SelectV2|Mean|Sum|Mul|Add|AddV2|Sub|mul|sub|truediv|zeros|ones|stack|concat|transpose|random_uniform|\w+_cell"
+    r"|ArithmeticOptimizer|ConstantFolding|\w+_grad)(_\d+)?"
+)
+_ATTENTION_PARTS = frozenset({"query", "key", "value"})
+
+
+class Owner(NamedTuple):
+    kind: str
+    name: str
+
+
+NOBODY = Owner(UNATTRIBUTED, UNATTRIBUTED)
+
+
+def unnumbered(name: str) -> str:
+    return _NUMBER.sub("", name)
+
+
+def without_branch_numbers(name: str) -> str:
+    """TensorFlow numbers the inlined bodies of loops and conditions anew each time."""
+    return _BRANCH.sub(r"\1\2", name)
+
+
+def scope_path(name: str) -> list[str]:
+    """The scopes of an op and its own name, as the model's code opened them."""
+    path: list[str] = []
+    for part in _BRANCH.sub("", name).split("/"):
+        part = _JAX_TRANSFORM.sub(r"\1", part)
+        if _CONTROL_FLOW.fullmatch(part):
+            if path:  # a loop inside a layer: what follows repeats the scopes so far
+                return [*path, part]
+        elif part and not _NO_SCOPE.fullmatch(part):
+            path.append(part)
+    return path
+
+
+def special_owner(path: list[str], op_type: str | None) -> Owner | None:
+    top = path[0] if len(path) > 1 else ""
+    if _OPTIMIZER.fullmatch(top) or _APPLIES_UPDATE.match(op_type or ""):
+        return Owner(OPTIMIZER, top or OPTIMIZER)
+    return Owner(LOSS, top) if _LOSS.fullmatch(top) else None
+
+
+def longest_known(path: list[str], known: Mapping[str, T]) -> T | None:
+    prefixes = ("/".join(path[:length]) for length in range(min(len(path), 40), 0, -1))
+    return next((known[prefix] for prefix in prefixes if prefix in known), None)
+
+
+def guess_owners(ops: Iterable[tuple[str, str | None]], known: Mapping[str, Owner]) -> list[Owner]:
+    """An owner for each (name, op type). `known` holds the scopes whose owner is certain."""
+    ops = list(ops)
+    paths = [scope_path(name) for name, _ in ops]
+    is_forward = [not is_backward(name) for name, _ in ops]
+    op_names = {"/".join(path) for path, forward in zip(paths, is_forward, strict=True) if forward}
+    scopes = [_layer_scope(path, op_names) for path in paths]
+    guessed = {scope for scope, forward in zip(scopes, is_forward, strict=True) if forward and scope}
+    attention = {
+        parent
+        for scope in guessed
+        if (parent := scope.rpartition("/")[0]) and all(f"{parent}/{part}" in guessed for part in _ATTENTION_PARTS)
+    }
+    whole = {**{scope: Owner(LAYER, scope) for scope in attention}, **known}
+    forward = {scope: Owner(LAYER, scope) for scope in guessed}
+    owners = []
+    for (_, op_type), path, scope in zip(ops, paths, scopes, strict=True):
+        owner = longest_known(path[:-1], known) or special_owner(path, op_type) or longest_known(path[:-1], whole)
+        if owner is None and scope:
+            owner = forward.get(scope) or _deep_enough(longest_known(path[:-1], forward), scope) or Owner(LAYER, scope)
+        owners.append(owner or NOBODY)
+    return owners
+
+
+def _deep_enough(owner: Owner | None, scope: str) -> Owner | None:
+    """A gradient's scope may end in the name of its forward op, but a layer is not its model."""
+    return owner if owner and ("/" in owner.name or "/" not in scope) else None
+
+
+def _layer_scope(path: list[str], op_names: set[str]) -> str:
+    scopes = path[:-2] if path[-1:] == ["ReadVariableOp"] and len(path) > 3 else path[:-1]
+    for at, scope in enumerate(scopes[:40]):
+        repeats_layer = at > 1 and unnumbered(scope) == "dropout" and "drop" in scopes[at - 1]
+        if _OP_SCOPES.fullmatch(scope) or repeats_layer or "/".join(scopes[: at + 1]) in op_names:
+            return "/".join(scopes[:at])
+    return "/".join(scopes)

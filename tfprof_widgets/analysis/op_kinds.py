@@ -1,0 +1,53 @@
+"""What an op is for, by its name and type."""
+
+from __future__ import annotations
+
+import re
+
+from ..model.trace import Label, Lane, Role
+
+_COLLECTIVE = re.compile(
+    r"collective|nccl|rccl|horovod|all[-_]?(reduce|gather|to[-_]?all)|reduce[-_]?scatter|psum", re.I
+)
+_HEAVY = re.compile(r"MatMul|Conv[123]D|Conv2d|Einsum|^dot|^conv|CudnnRNN")
+_XLA_LAUNCH = re.compile(r"__(inference|forward|backward)_.*|(Stateful)?PartitionedCall|_?Xla(Launch|Run|Compile)\w*")
+_BACKWARD = re.compile(r"(^|/)(gradient_tape|gradients(_\d+)?)/|transpose\(jvp\(")
+_KERAS_2_FUNCTIONS = ("train_function", "test_function", "predict_function")
+PYTHON_OPS = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
+STAGE_TYPE = "Dataset"
+
+
+def is_collective(name: str, op_type: str | None) -> bool:
+    return bool(_COLLECTIVE.search(f"{op_type or ''} {name.rpartition('/')[2]}"))
+
+
+def is_heavy(op_type: str | None) -> bool:
+    """A matrix product or a convolution."""
+    return bool(_HEAVY.search(op_type or ""))
+
+
+def is_backward(name: str) -> bool:
+    return bool(_BACKWARD.search(name))
+
+
+def is_xla_launch(label: Label) -> bool:
+    """An op that stands for a whole compiled program, and holds its compilation too."""
+    return label.kernel is None and bool(_XLA_LAUNCH.fullmatch(label.op_type or ""))
+
+
+def is_input(label: Label) -> bool:
+    op_type = label.op_type or ""
+    return op_type == STAGE_TYPE or op_type.startswith(("IteratorGetNext", "MultiDeviceIteratorGetNext"))
+
+
+def is_work(label: Label) -> bool:
+    return label.role in (Role.OP, Role.KERNEL) and not is_input(label)
+
+
+def runs_the_model(lane: Lane) -> bool:
+    """tf.data runs the ops of its map functions on threads of its own."""
+    return not lane.thread.startswith("tf_data")
+
+
+def is_keras_function(name: str) -> bool:
+    return name.startswith(("one_step_on_", "multi_step_on_")) or name in _KERAS_2_FUNCTIONS

@@ -1,0 +1,1 @@
+"""Live profiling: the only code that imports TensorFlow, and only when a capture starts."""

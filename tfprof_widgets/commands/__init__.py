@@ -1,0 +1,1 @@
+"""One command language, behind both `%tfprof` and the `tfprof` program."""

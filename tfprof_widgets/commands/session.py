@@ -1,0 +1,164 @@
+"""Runs commands, and remembers the profile last loaded and the options that were set."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..advisor.checker import SEVERITIES
+from ..analysis.study import study_of
+from ..analysis.views.options import DEFAULTS, VIEWS
+from ..api.comparing import diff
+from ..api.executor_dump import ExecutorDump
+from ..api.loading import runs
+from ..api.profile import Profile
+from ..model.errors import ProfileError, unknown_name
+from ..render.tensor_text import MAX_DISPLAY_LEN
+from ..render.view_outputs import view_text, write_output
+from ..version import __version__
+from ..widgets.dashboard import Dashboard
+from ..widgets.diff_view import DiffView
+from ..widgets.executor_dump import ExecutorDumpViewer
+from ..widgets.op_table import OpTable
+from ..widgets.tensor_viewer import TensorViewer
+from ..widgets.tree_table import TreeTable
+from .help import HELP
+from .request import Request
+from .sources import open_anything, open_profile
+
+
+@dataclass
+class Outcome:
+    """A notebook shows the widget if there is one. A terminal prints the text, or else the widget's static form."""
+
+    text: Callable[[], str] | None = None
+    widget: Callable[[], Any] | None = None
+    notes: list[str] = field(default_factory=list)  # for standard error
+    value: Any = None  # what `-o NAME` keeps
+    failure: str = ""  # why a gate such as --fail-on has closed
+
+
+def _saying(text: str, value: Any = None) -> Outcome:
+    return Outcome(lambda: text, value=value)
+
+
+class Session:
+    def __init__(self) -> None:
+        self.profile: Profile | None = None
+        self.options = DEFAULTS
+        self.max_display_len = MAX_DISPLAY_LEN
+
+    @property
+    def steps(self) -> list[int]:
+        return sorted(set(self.profile.steps["step"])) if self.profile else []
+
+    def run(self, request: Request) -> Outcome:
+        if "help" in request.flags or request.command == "help":
+            return _saying(HELP)
+        if "version" in request.flags:
+            return _saying(__version__)
+        self.options.updated(request.options)  # a bad option is refused before a long load
+        sources = request.all_sources()
+        if request.command == "diff":
+            return self._diff(request, sources)
+        if request.command == "runs":
+            return _runs(sources)
+        if request.command is None:
+            return self._open(request, sources)
+        notes = self._load(request, sources)
+        commands = {"set": self._set, "advise": self._advise, "report": self._report}
+        outcome = self._view(request) if request.command in VIEWS else commands[request.command](request)
+        outcome.notes[:0] = notes
+        return outcome
+
+    def _load(self, request: Request, sources: list[Any]) -> list[str]:
+        if sources:
+            self.profile = open_profile(request, sources)
+            return self.profile.warnings
+        if "checkpoint_path" in request.flags:
+            self.profile = self._loaded()._with_checkpoint(request.flags["checkpoint_path"])
+        return []
+
+    def _loaded(self) -> Profile:
+        if self.profile is None:
+            raise ProfileError("No profile is loaded. Name one first, as in 'tfprof PATH op'; see --help.")
+        return self.profile
+
+    def _limit(self, request: Request) -> int:
+        limit = request.number("max_display_len")
+        return self.max_display_len if limit is None else int(limit)
+
+    def _open(self, request: Request, sources: list[Any]) -> Outcome:
+        if not sources and self.profile is None and "checkpoint_path" in request.flags:
+            sources = [request.flags.pop("checkpoint_path")]
+        if not sources:
+            self._load(request, sources)
+        opened = open_anything(request, sources) if sources else self._loaded()
+        limit = self._limit(request)
+        if isinstance(opened, Profile):
+            self.profile, self.options = opened, self.options.updated(request.options)
+            return Outcome(widget=lambda: Dashboard(opened, max_display_len=limit), value=opened)
+        if isinstance(opened, ExecutorDump):
+            return Outcome(widget=lambda: ExecutorDumpViewer(opened), value=opened)
+        return Outcome(widget=lambda: TensorViewer(opened, max_display_len=limit), value=opened)
+
+    def _set(self, request: Request) -> Outcome:
+        self.options, self.max_display_len = self.options.updated(request.options), self._limit(request)
+        return _saying(self.options.listing())
+
+    def _view(self, request: Request) -> Outcome:
+        profile, kind, limit = self._loaded(), str(request.command), self._limit(request)
+        study, options = study_of(profile), self.options.updated(request.options)
+        view = study.views.run(kind, options)
+        outcome = Outcome(notes=list(view.notes), value=view.frame())
+        if written := write_output(view, study, limit):
+            outcome.text = lambda: "\n".join(f"Wrote {path}" for path in written)
+        elif options.output.kind != "none":
+            outcome.text = lambda: view_text(view, limit)
+            if options.output.kind == "stdout" and "tensor_value" not in options.select:
+                outcome.widget = lambda: TreeTable(profile, options.command(kind))
+        return outcome
+
+    def _advise(self, request: Request) -> Outcome:
+        profile, names, gate = self._loaded(), request.flags.get("checkers"), request.flags.get("fail_on")
+        if gate not in (None, *SEVERITIES):
+            raise unknown_name("severity for --fail-on:", gate, SEVERITIES)
+        advice = profile.advise(names.split(",") if isinstance(names, str) else names)
+        outcome = Outcome(lambda: repr(advice), lambda: Dashboard(profile, "advice", advice=advice), value=advice)
+        if gate and (advice.warnings if gate == "warning" else len(advice)):
+            outcome.failure = f"--fail-on {gate}: {advice[0].checker} has a finding."
+        return outcome
+
+    def _report(self, request: Request) -> Outcome:
+        path, flags = request.flags.pop("out", None), request.flags
+        if path is None:
+            raise ProfileError("report needs the file to write, as in 'report -o report.html'.")
+        self._loaded().to_html(
+            path, include_source="include_source" in flags, include_tensors="include_tensors" in flags
+        )
+        return _saying(f"Wrote {path}")
+
+    def _diff(self, request: Request, sources: list[Any]) -> Outcome:
+        if len(sources) != 2:
+            raise ProfileError(f"diff compares two profiles, as in 'diff BEFORE AFTER', but was given {len(sources)}.")
+        limit = request.number("fail_above")
+        profiles = [open_profile(request, [source]) for source in sources]
+        result = diff(*profiles)
+        notes = [text for profile in profiles for text in profile.warnings]
+        outcome = Outcome(widget=lambda: DiffView(result), notes=notes, value=result)
+        out = request.flags.get("out", "name")
+        if not (isinstance(out, str) and out.isidentifier()):  # in a notebook, a plain name is a variable
+            path = request.flags.pop("out")
+            result.to_html(path)
+            outcome.notes.append(f"Wrote {path}")
+        if limit is not None and result.exceeds(limit / 100):
+            outcome.failure = f"--fail-above {limit:g}%: a step takes {result.change:.1%} longer."
+        return outcome
+
+
+def _runs(sources: list[Any]) -> Outcome:
+    if len(sources) != 1:
+        raise ProfileError("runs lists one log directory, as in 'runs logs/'.")
+    frame = runs(sources[0])
+    return Outcome(lambda: frame.to_string(index=False), lambda: OpTable(frame), value=frame)

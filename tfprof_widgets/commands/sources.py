@@ -1,0 +1,64 @@
+"""Opening what a command names: a profile, a checkpoint or an executor dump."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from typing import Any
+
+from ..api.executor_dump import ExecutorDump, is_executor_dump, load_executor_dump
+from ..api.loading import load_silently
+from ..api.profile import Profile
+from ..api.tensors import Tensors, load_tensors
+from ..model.errors import ProfileError
+from ..readers.source import location_of
+from ..readers.tensors import holds_tensors
+from .request import Request
+
+
+def open_profile(request: Request, sources: list[Any]) -> Profile:
+    if len(sources) == 1 and isinstance(sources[0], Profile):
+        return sources[0]
+    flags = request.flags
+    with _cluster(flags.get("scheduler")) as executor:
+        return load_silently(
+            sources,
+            format=flags.get("format"),
+            run=flags.get("run"),
+            ticks_per_second=request.number("ticks_per_second"),
+            checkpoint=flags.get("checkpoint_path") or None,
+            executor=executor,
+        )
+
+
+def open_anything(request: Request, sources: list[Any]) -> Profile | Tensors | ExecutorDump | Any:
+    """A profile wins where a source holds both, as a SavedModel does. An array is returned as it is."""
+    first, location = sources[0], location_of(sources[0])
+    if isinstance(first, Profile | Tensors | ExecutorDump) or hasattr(first, "__array__"):
+        return first
+    try:
+        return open_profile(request, sources)
+    except ProfileError:
+        if len(sources) <= 2 and "format" not in request.flags and is_executor_dump(first):
+            return load_executor_dump(*sources)
+        if len(sources) == 1 and location and holds_tensors(location):
+            return load_tensors(first)
+        raise
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[Executor | None]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ProfileError("--scheduler needs Dask. Install this package with its extra, [dask].") from None
+    try:
+        client = Client(address, set_as_default=False, timeout=10)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise ProfileError(f"--scheduler {address}: cannot connect: {error}. Check the address.") from None
+    with client:
+        yield client.get_executor()  # type: ignore[no-untyped-call]

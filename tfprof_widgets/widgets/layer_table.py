@@ -1,0 +1,52 @@
+"""The table of layers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..analysis.layers import with_rates
+from ..analysis.study import HasStudy, study_of
+from ..analysis.table_view import Arrangement, Table
+from . import details
+from .base import Json, Linked
+from .profile_tables import TidyTable
+
+_COLUMNS = [
+    "name",
+    "kind",
+    "total_us",
+    "forward_us",
+    "backward_us",
+    "params",
+    "forward_flops",
+    "backward_flops",
+    "flops_per_s",
+    "source",
+]
+
+
+class LayerTable(TidyTable, Linked):
+    """`Profile.layers`, with each layer's total time and achieved FLOP/s. Takes the keywords of `OpTable`."""
+
+    def __init__(self, profile: HasStudy, **traits: Any) -> None:
+        self._study = study_of(profile)
+        frame = with_rates(self._study.layers.frame)[_COLUMNS]
+        super().__init__(frame, **{"sort_by": Table(frame).measure, **traits})
+
+    def _default_keys(self, view: Arrangement) -> list[str]:
+        keys = [key for key in super()._default_keys(view) if key != "cumulative_share"]
+        return keys + (["source"] if "source" in view.keys and len(self._whole.codes("source")[1]) > 1 else [])
+
+    def _status(self) -> str:
+        per_step = "means per step, warm-up left out" if len(self._study.trace.steps) else "over the whole recording"
+        hint = "" if self._study.recording.graph else " · record with %%tfprof for parameters and FLOPs"
+        return f"{super()._status()} · {per_step}{hint}"
+
+    def _histogram(self, table: Table, row: int) -> Json | None:
+        times = self._study.layers.by_step[row]
+        return details.histogram(np.asarray(times), "duration_us", "step") if len(times) > 1 else None
+
+    def _on_show_ops(self) -> None:
+        self._send_ops([name for row in self.selection for name in self._study.layers.members[row]])
