@@ -89,6 +89,18 @@ def test_rows_lost_without_a_trace_are_reported():
     assert "rows were lost, before line 4" in load_text("".join(lines[:3] + lines[4:])).warnings[0]
 
 
+def test_a_summary_with_a_damaged_total_and_another_task_s_line():
+    text = summary(RUNS[0]).replace("RESHAPE", "battery ok\nRESHAPE").replace('ticks", ', 'ticks", ?')
+    profile = load_text(text)
+    assert per_tag(profile) == totals(RUNS[:1])
+    assert profile.warnings == ["<bytes>: left out 1 row that could not be read: line 8."]
+
+
+def test_only_an_op_s_remains_count_as_a_damaged_row():
+    profile = load_text("ADD took 5 ticks (0 ms).\nDMA took 3 ms\nCONV_2D took ???\nboot took long\n")
+    assert profile.warnings == ["<bytes>: left out 1 row that could not be read: line 3."]
+
+
 def test_a_table_whose_middle_was_left_out():
     profile = load_text('"Event","Tag","Ticks"\n0,CONV_2D,5\n...\n40,SOFTMAX,6\n')
     assert per_tag(profile) == {"CONV_2D": 5, "SOFTMAX": 6}

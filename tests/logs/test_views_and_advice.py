@@ -90,6 +90,14 @@ def test_fallback_from_xnnpack(name):
     assert finding.evidence["op_type"].tolist() == ["SQUEEZE"]
 
 
+def test_fallback_inside_a_loop():
+    text = text_of("bench_while_subgraphs.log").replace("[while/MatMul]", "Delegate/FULLY_CONNECTED")
+    (finding,) = findings(DelegateFallbackChecker, text.encode())
+    assert finding.message.startswith("5 ops fell back from the delegate")
+    assert finding.evidence["op_type"].tolist()[:2] == ["LOGISTIC", "MUL"]
+    assert finding.saving_us == pytest.approx(180 + 80 + 37 + 21 + 2)
+
+
 def test_a_delegate_that_took_nothing():
     refusal = "Though NNAPI delegate is explicitly applied, the model graph will not be executed by the delegate.\n"
     text = text_of("bench_start_column.log").replace("Initialized session", refusal + "Initialized session")

@@ -14,7 +14,7 @@ from .checker import BuiltInChecker, CannotCheckError, Finding
 WARNING_SHARE = 0.05
 _CPU = "cpu"
 _FLEX = "flex"  # runs TensorFlow's own kernels for ops that TFLite lacks, so it speeds nothing up
-# Their time is that of their subgraphs, which a delegate may have taken.
+# Their time is that of their subgraphs, whose ops are judged instead.
 _CONTROL_FLOW = ("WHILE", "IF", "CALL_ONCE")
 
 
@@ -22,14 +22,15 @@ class DelegateFallbackChecker(BuiltInChecker):
     formats = ("tflite-benchmark",)
 
     def inspect(self, study: Study) -> Iterator[Finding]:
-        ops, facts = study.ops, study.recording.hosts[0].trace().facts
+        facts = study.recording.hosts[0].trace().facts
+        ops = _with_subgraphs(study.ops, facts["subgraph_ops"])
         is_left = ops["device"].isin((_CPU, _FLEX))
         if is_left.all() and not facts["unused_delegate"]:
             raise CannotCheckError("No delegate ran any op.")
         left = ops[is_left & ~ops["op_type"].isin(_CONTROL_FLOW)]
         if left.empty:
             return
-        micros, whole = float(left["total_us"].sum()), float(ops["total_us"].sum())
+        micros, whole = float(left["total_us"].sum()), float(study.ops["total_us"].sum())
         share = micros / whole if whole else 0.0
         by_type = left.groupby("op_type")["total_us"].sum().sort_values(ascending=False) / len(study.steps)
         names = [name for name in ops.loc[~is_left, "device"].unique() if name != "delegate"]
@@ -38,7 +39,7 @@ class DelegateFallbackChecker(BuiltInChecker):
         split = f" They split the delegated work into {pieces} parts, with a hand-over at each." if pieces > 1 else ""
         reasons = [f"{op_type}: {text}" for op_type, text in facts["unsupported"].items()]
         yield Finding(
-            f"{counted(int(left['occurrences'].sum()) // len(study.steps) or 1, 'op')} fell back from {delegate} to "
+            f"{counted(max(len(left), int(left['occurrences'].sum()) // len(study.steps)), 'op')} fell back from {delegate} to "
             f"the CPU, at a cost of {format_time(micros / len(study.steps))} a run ({format_share(share)}): "
             f"{listing((f'{op_type} ({format_time(cost)})' for op_type, cost in by_type.items()), 8)}.{split}",
             "Replace them with ops that the delegate supports, or move them to the start or end of the model. "
@@ -48,6 +49,14 @@ class DelegateFallbackChecker(BuiltInChecker):
             saving_us=micros,
             evidence=_evidence(left, whole),
         )
+
+
+def _with_subgraphs(ops: pd.DataFrame, inner: list[tuple[str, str, str, float]]) -> pd.DataFrame:
+    if not inner:
+        return ops
+    key = ["name", "op_type", "device"]
+    rows = pd.DataFrame(inner, columns=[*key, "total_us"]).groupby(key, as_index=False, sort=False).sum()
+    return pd.concat([ops, rows]).sort_values("total_us", ascending=False, kind="stable", ignore_index=True)
 
 
 def _partitions(study: Study) -> int:

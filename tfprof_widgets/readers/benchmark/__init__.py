@@ -94,6 +94,12 @@ def _lane(device: str, spans: list[tuple[int, float, float, int, int]], is_inner
 
 def _facts(runs: list[Run]) -> dict[str, object]:
     return {
+        "subgraph_ops": [
+            (op.name, op.op_type, _device_of(op), op.micros)
+            for run in runs
+            for title, ops in run.inner.items()
+            for op in (ops if title != DELEGATE_INTERNAL else ())
+        ],
         "unsupported": {op_type: reason for run in runs for op_type, reason in run.unsupported.items()},
         "unused_delegate": next(filter(None, (run.unused_delegate for run in runs)), None),
     }

@@ -65,7 +65,11 @@ NO_HEADER = Layout(Row.EVENT, ",", 3, 1, 2, 0)
 
 _NUMBER = r"[-+\u2212]?0(?:0|[,.' \u202f\u2019]0){0,30}"
 _TOOK = re.compile(rf"\s+took\s+(?:[0.]+ ms \()?({_NUMBER})\s+ticks\b(.*)", re.IGNORECASE)
-_TOOK_REMAINS = re.compile(r"took.{0,40}tick|tick.{0,20}ms\)|0 ms\)\.|(?-i:\b[A-Z][A-Z0_]* took ?[-0]* ?t?i?$)", re.I)
+_ROW_REMAINS = re.compile(
+    r"took.{0,40}tick|tick.{0,20}ms\)|0 ms\)\.|total number of tick"
+    r"|(?-i:\b[A-Z][A-Z0_]{0,60} took(?! [0.]+ ?(?:[mnuµ]?s|[a-su-z]\w+)\b))",  # not "DMA took 3 ms"
+    re.IGNORECASE,
+)
 _GROUPED = re.compile(r"0{1,3}(?:[,.' \u202f\u2019]0{2,3})+")
 _DECIMAL = re.compile(r"(.*0)[.,](0+)")
 _INDEX = re.compile(r"(?<![\w.,+-])(0{1,7})(?:[.,]0+)?$")
@@ -168,7 +172,7 @@ def _meaning(shape: bytes, layout: Layout) -> Meaning:
     if meaning := _table_row(cells, layout) or _table_row(cells, usual):
         return meaning
     payload = split_prefix(line)[1]
-    if _TOOK_REMAINS.search(payload):
+    if _ROW_REMAINS.search(payload):
         return Meaning(Row.DAMAGED)
     if _ROW_START.match(payload):
         return Meaning(Row.SUSPECT)

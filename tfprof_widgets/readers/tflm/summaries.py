@@ -66,7 +66,10 @@ def _tables(lines: Lines, remarks: Remarks) -> tuple[Ints, Mask, Ints]:
     if not is_header.any() and not is_total.any():
         return marks[:0], np.zeros(0, bool), marks[:0]
     # Where the header or the total is cut off, the table reaches as far as its rows follow each other.
-    others = np.r_[-1, np.flatnonzero((lines.row != Row.TAG_TOTAL) & (lines.row != Row.SUSPECT)), len(lines.row)]
+    goes_on = (lines.row == Row.TAG_TOTAL) | (lines.row == Row.SUSPECT)
+    names_an_op = (lines.row == Row.TAG_TOTAL) & np.array([tag.isupper() for tag in lines.tags])[lines.tag]
+    goes_on[:-1] |= (lines.row[:-1] == Row.NOISE) & names_an_op[1:]
+    others = np.r_[-1, np.flatnonzero(~goes_on), len(lines.row)]
     closed = np.flatnonzero(is_total[1:-1])
     unclosed = np.flatnonzero(is_header[1:-1] & ~is_total[2:])
     above = others[np.searchsorted(others, marks[closed]) - 1]
@@ -79,7 +82,7 @@ def _tables(lines: Lines, remarks: Remarks) -> tuple[Ints, Mask, Ints]:
     sizes = end - begin - 1
     table = np.repeat(np.arange(len(begin)), sizes)
     inside = np.arange(len(table)) + np.repeat(begin + 1 - (np.cumsum(sizes) - sizes), sizes)
-    voice = lines.voice[np.where(totals == _NO_TOTAL, begin + 1, end).clip(max=len(lines.row) - 1)]
+    voice = lines.voice[np.where(totals == _NO_TOTAL, end - 1, end)]
     is_row = (lines.row[inside] == Row.TAG_TOTAL) & ((lines.voice[inside] == voice[table]) | (inside == 0))
     if not is_row.all():
         is_short = np.bincount(table[is_row], lines.ticks[inside[is_row]], len(begin)) < totals
