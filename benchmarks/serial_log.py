@@ -80,8 +80,9 @@ def main() -> None:
         tenth, ours = (measure(_OURS, f"tw.load({str(path)!r}).ops") for path in (small, log))
         pandas = measure("import pandas as pd", f"pd.read_csv({str(clean)!r})")
         print(f"{style}, 100 MB\n  .ops: {ours}\n  read_csv on {clean.stat().st_size / 1e6:.0f} MB: {pandas}")
-        report("our CPU time over read_csv's", ours.cpu_s / pandas.cpu_s, at_most=5)
-        report("time for ten times the size", ours.cpu_s / tenth.cpu_s, at_most=12)
+        # Wall time, because threads that idle after an import add to the CPU time of work this short.
+        report("our time over read_csv's", ours.wall_s / pandas.wall_s, at_most=5)
+        report("time for ten times the size", ours.wall_s / tenth.wall_s, at_most=12)
     long_lines()
 
 

@@ -35,11 +35,12 @@ class DelegateFallbackChecker(BuiltInChecker):
         by_type = left.groupby("op_type")["total_us"].sum().sort_values(ascending=False) / len(study.steps)
         names = [name for name in ops.loc[~is_left, "device"].unique() if name != "delegate"]
         delegate = f"the {' and '.join(names or filter(None, [facts['unused_delegate']]))} delegate".replace("  ", " ")
+        count = max(len(left), int(left["occurrences"].sum()) // len(study.steps))  # a summary's row is several
         pieces = _partitions(study)
         split = f" They split the delegated work into {pieces} parts, with a hand-over at each." if pieces > 1 else ""
         reasons = [f"{op_type}: {text}" for op_type, text in facts["unsupported"].items()]
         yield Finding(
-            f"{counted(max(len(left), int(left['occurrences'].sum()) // len(study.steps)), 'op')} fell back from {delegate} to "
+            f"{counted(count, 'op')} fell back from {delegate} to "
             f"the CPU, at a cost of {format_time(micros / len(study.steps))} a run ({format_share(share)}): "
             f"{listing((f'{op_type} ({format_time(cost)})' for op_type, cost in by_type.items()), 8)}.{split}",
             "Replace them with ops that the delegate supports, or move them to the start or end of the model. "

@@ -7,6 +7,7 @@ from collections import deque
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from ..model.errors import ProfileError, listing, unknown_name
@@ -43,6 +44,8 @@ def is_folder(location: Location) -> bool:
     if location.address.startswith(("http://", "https://")):  # every page would pass for one
         return False
     with location.explaining():
+        if not location.is_url:  # importing fsspec takes longer than reading most files
+            return Path(location.address).expanduser().is_dir()
         system, path = location.file_system()
         return bool(system.isdir(path))
 

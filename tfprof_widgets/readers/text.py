@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from .source import Source
 
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 20
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

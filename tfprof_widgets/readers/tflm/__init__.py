@@ -124,7 +124,7 @@ def _labels(tags: list[str], tag: Ints, turn: Ints) -> tuple[Ints, list[Label]]:
     """A tag that recurs within an invocation is several ops: `CONV_2D #1`, `CONV_2D #2`. Turn 0 is the whole tag."""
     recurs = np.zeros(len(tags), bool)
     recurs[tag[turn > 1]] = True
-    label, keys = pd.factorize(np.where(recurs[tag], turn, 0) * len(tags) + tag)
+    label, keys = pd.factorize(turn * recurs.take(tag) * len(tags) + tag, size_hint=1024)
     pairs = (divmod(key, len(tags)) for key in keys.tolist())
     labels = [Label(f"{tags[code]} #{nth}" if nth else tags[code], Role.OP, tags[code]) for nth, code in pairs]
     return label.astype(np.int32), labels

@@ -61,8 +61,8 @@ class Remarks:
 
 def offsets(is_first: Mask) -> Ints:
     """For each row, how many rows of its group come before it."""
-    starts = np.flatnonzero(is_first)
-    return np.arange(len(is_first)) - np.repeat(starts, np.diff(starts, append=len(is_first)))
+    starts = np.flatnonzero(is_first).astype(np.int32)
+    return np.arange(len(is_first), dtype=np.int32) - np.repeat(starts, np.diff(starts, append=len(is_first)))
 
 
 def setup_tags(lines: Lines) -> Mask:
