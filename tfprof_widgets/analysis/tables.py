@@ -38,8 +38,9 @@ def label_totals(trace: Trace, step: int | None = None) -> pd.DataFrame:
     return pd.concat([totals, labels], axis=1)
 
 
-def _lane_totals(lane: Lane, chosen: Mask) -> pd.DataFrame:
-    group, labels = pd.factorize(lane.label[chosen])
+def _lane_totals(lane: Lane, is_chosen: Mask) -> pd.DataFrame:
+    chosen = slice(None) if is_chosen.all() else is_chosen  # a mask would copy every column
+    group, labels = pd.factorize(lane.label[chosen], size_hint=1024)
     count = len(labels)
     columns: dict[str, Array] = {
         "label": labels,

@@ -106,6 +106,8 @@ def _turns(tag: Ints, position: Ints, is_first: Ints) -> Ints:
     first = starts[lengths == size][-1]
     usual = tag[first : first + size]
     usual_turn = pd.Series(usual).groupby(usual).cumcount().to_numpy()
+    if size * len(starts) == len(tag) and lengths.max() == size and (tag.reshape(-1, size) == usual).all():
+        return np.tile(usual_turn, len(starts))
     place = offsets(is_first.astype(bool))
     is_short = np.repeat(lengths < size, lengths)
     place[is_short] = (position - position[first])[is_short]

@@ -35,6 +35,10 @@ class Invocations:
     def lengths(self) -> Ints:
         return np.diff(self.starts, append=len(self.at))
 
+    def first(self, count: int) -> Invocations:
+        rows = slice(next(iter(self.starts[count:]), None))
+        return Invocations(self.at[rows], self.is_first[rows], self.position[rows], self.ticks[rows])
+
     def only(self, kept: Mask) -> Invocations:
         if kept.all():
             return self

@@ -99,6 +99,8 @@ def read_log(source: Source) -> Log:
 
 def _strip_own_prefix(lines: Lines) -> None:
     """A prefix that we do not know shows itself by being on every tag."""
+    if not any(map(_OWN_PREFIX.fullmatch, lines.tags)):
+        return
     at = lines.where(Row.TOOK, Row.TAG_TOTAL)
     used = np.flatnonzero(np.bincount(lines.tag[at])).tolist()
     matches = {code: match for code in used if (match := _OWN_PREFIX.fullmatch(lines.tags[code]))}

@@ -46,17 +46,17 @@ class Block:
         zeroed += np.uint8(_ZERO)
         lengths = self.ends - self.starts
         sample = np.sort(lengths[:: len(lengths) // 200 + 1])
-        width = min(int(sample[len(sample) * 9 // 10]) // 8 * 8 + 16, _WIDEST)
+        width = min(int(sample[len(sample) * 99 // 100]) // 8 * 8 + 8, _WIDEST)
         rows = sliding_window_view(zeroed, width)[self.starts].view(np.uint64)
         rows &= np.ascontiguousarray(_FIRST_BYTES[:, : width // 8]).take(lengths, axis=0, mode="clip")
-        rows ^= rows >> np.uint64(29)  # or the last bytes of each word would reach only the hash's last bits
         shape = pd.factorize((rows @ _MULTIPLIERS[: width // 8]).view(np.int64), size_hint=1024)[0]
         example = np.empty(shape.max() + 1, np.intp)
         example[shape] = np.arange(len(shape))
 
         is_apart = lengths >= width
-        if not np.array_equal(rows, rows[example].take(shape, axis=0)):  # two shapes have one hash
-            is_apart[:] = True
+        differs = rows != rows[example].take(shape, axis=0)
+        if differs.any():  # two shapes have one hash
+            is_apart |= differs.any(axis=1)
         bounds = zip(self.starts[example].tolist(), self.ends[example].tolist(), strict=True)
         view = zeroed.data
         shapes = [bytes(view[start:end]) for start, end in bounds]

@@ -13,6 +13,7 @@ from .invocations import Invocations, Remarks, offsets, setup_tags
 from .scan import Lines
 from .sequences import align, as_text, find_cycle, restarts
 
+_MOST_HELD = 1 << 13  # invocations: two prints of a full profiler
 _OTHER_MODEL_SHARE = 0.1  # of rows whose tags are not in the cycle
 _HARNESS = re.compile(r".*\(\d*\)")
 _COUNTED_RUNS = re.compile(r".*erations\(\d+\)")  # spelled "Ierations" in one benchmark
@@ -100,15 +101,18 @@ def _repeated_blocks(text: str, after_gap: Mask) -> Mask:
 
 def _report_holes(lines: Lines, at: Ints, is_first: Mask, position: Ints, remarks: Remarks) -> None:
     """Other output at the very place where the cycle lacks a row is that row."""
-    skips = ~is_first[1:] & (np.diff(position) > 1) & (position[:-1] >= 0)
-    for row in np.flatnonzero(skips & (np.diff(at) > 1) & (np.diff(at) <= np.diff(position))).tolist():
-        remarks.unreadable += range(at[row] + 1, at[row + 1])
+    for row in np.flatnonzero(~is_first[1:] & (np.diff(position) > 1)).tolist():
+        if position[row] >= 0 and at[row + 1] - at[row] <= position[row + 1] - position[row]:
+            remarks.unreadable += range(at[row] + 1, at[row + 1])
 
 
 def _without_reprints(lines: Lines, rows: Invocations, after_gap: Mask, remarks: Remarks) -> Invocations:
     """Without ClearEvents(), the invocations come as 1, 1 2, 1 2 3."""
-    signatures, lengths = rows.signatures(lines), rows.lengths
-    is_apart = after_gap[rows.starts]
+    is_apart, lengths = after_gap[rows.starts], rows.lengths
+    opening = rows.first(_MOST_HELD)
+    if not _growing_prints(opening.signatures(lines), is_apart[:_MOST_HELD]):
+        return rows
+    signatures = rows.signatures(lines)
     is_new = np.ones(len(signatures), bool)
     start = 0
     while start < len(signatures):  # once more after each restart of the board
@@ -126,7 +130,7 @@ def _without_reprints(lines: Lines, rows: Invocations, after_gap: Mask, remarks:
 
 def _growing_prints(signatures: Ints, is_apart: Mask) -> list[int]:
     """The bounds of the prints at the start of the log, if each is the last one and a little more."""
-    window = signatures[: 1 << 13]
+    window = signatures[:_MOST_HELD]
     is_exact = bool((window == signatures[0]).all())  # then only the gaps show where a print starts
     again = np.flatnonzero((is_apart[: len(window)] if is_exact else window == signatures[0])[1:]) + 1
     if not len(again):
