@@ -94,7 +94,7 @@ def tiny_steps(family: str, is_fixed: bool) -> Run:
 
 
 def outlier(family: str, is_fixed: bool) -> Run:
-    stall = keras.callbacks.LambdaCallback(on_train_batch_begin=lambda batch, _: time.sleep(batch == STEPS // 2))
+    stall = keras.callbacks.LambdaCallback(on_train_batch_begin=lambda batch, logs: time.sleep(batch == STEPS // 2))
     return fit(family, callbacks=None if is_fixed else [stall])
 
 

@@ -1,5 +1,6 @@
 """Paths and helpers that many tests share."""
 
+import functools
 import importlib.util
 import os
 import subprocess
@@ -60,3 +61,9 @@ def ask(widget, method, **params):
     widget.send = lambda content, buffers=None: replies.append({**content, "buffers": buffers})
     widget._answer(widget, {"id": "1", "method": method, "params": params}, [])
     return replies[-1]
+
+
+@functools.cache
+def recorded(name):
+    """A real Keras run, from scripts/record_test_traces.py."""
+    return load_quietly(DATA / "traces" / name)

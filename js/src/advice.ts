@@ -23,7 +23,7 @@ export interface AdviceState {
 }
 
 export function advice(source: Source<AdviceState>): HTMLElement {
-  const card = (finding: Finding, at: number) => {
+  const card = (finding: Finding, at: number, all: Finding[]) => {
     const canSelect = source.isLinked() || !source.isOffline;
     const select = canSelect ? (row: number | null) => void source.request("evidence", { finding: at, row }) : null;
     return h(
@@ -42,7 +42,7 @@ export function advice(source: Source<AdviceState>): HTMLElement {
       finding.evidence &&
         h(
           "details",
-          { open: at === 0 || finding.severity === "warning" },
+          { open: at === 0 || (finding.severity === "warning" && finding.checker !== all[at - 1]?.checker) },
           h("summary", {}, "Evidence"),
           plainTable(finding.evidence, select),
         ),

@@ -87,7 +87,7 @@ export function flame(source: Source<FlameState>): HTMLElement {
     const tint = state.tints?.[frame];
     const colour =
       tint === undefined
-        ? `hsl(${hueOf(state.names[pathTo(frame)[2] ?? frame] ?? "")} 65% 52%) 42%`
+        ? `hsl(${hueOf(state.names[frame] ?? "")} 65% 52%) 42%`
         : `var(${tint > 0 ? "--red" : "--green"}) ${Math.round(55 * Math.abs(tint))}%`;
     const point = () => put(status, describe(frame));
     const place = `left:${100 * left}%;width:${100 * width}%;top:${(state.depths[frame] ?? 0) * ROW_PX}px`;

@@ -42,10 +42,21 @@ const CHAR_PX = 7.2;
 const INDENT_PX = 14;
 const DEEPEST_INDENT = 24;
 
+const ruler = document.createElement("canvas").getContext("2d");
+
+function textWidth(text: string, weight: number): number {
+  if (!ruler) return text.length * CHAR_PX;
+  const theme = getComputedStyle(document.body);
+  const [size, family] = ["size1", "family"].map((part) => theme.getPropertyValue(`--jp-ui-font-${part}`));
+  ruler.font = `${weight} ${size || "13px"} ${family || "system-ui"}`;
+  return ruler.measureText(text).width;
+}
+
 /** A column's least width. The first text column also takes whatever room is left. */
-export function naturalWidth(column: Column, isFlexible: boolean): number {
-  const content = clamp(column.chars, 5, isFlexible ? 32 : 24) * CHAR_PX + 18;
-  return Math.ceil(Math.max(content, Math.min(column.title.length, 24) * CHAR_PX + 30));
+export function naturalWidth(column: Column, isFlexible: boolean, isSorted: boolean): number {
+  const content =
+    clamp(column.chars, 5, isFlexible ? 30 : 22) * (column.numeric ? 0.92 * textWidth("0", 400) : CHAR_PX) + 20;
+  return Math.ceil(Math.max(content, textWidth(column.title.slice(0, 24), 600) + (isSorted ? 32 : 18)));
 }
 
 export function cellContent(row: Row, column: Column, index: number): Child[] {

@@ -141,11 +141,17 @@ export class Grid {
   }
 
   private layOut(): void {
-    const flexible = this.state.columns.find((column) => !column.numeric);
+    const flexible = this.state.columns.find((column) => !column.numeric && (column.path || column.chars > 8));
     let least = 0;
     const tracks = this.state.columns.map((column) => {
       const chosen = this.widths.get(column.key);
-      const width = chosen ?? naturalWidth(column, column === flexible);
+      const width =
+        chosen ??
+        naturalWidth(
+          column,
+          column === flexible,
+          this.state.sort.some(([key]) => key === column.key),
+        );
       least += width;
       return chosen || (flexible && column !== flexible) ? `${width}px` : `minmax(${width}px, 1fr)`;
     });

@@ -30,6 +30,7 @@ export function header(source: Source<HeaderState>): HTMLElement {
   const open = (tab: string) => void source.request("open", { tab });
   const summary = h("div", { class: "tfp-summary" });
   const notes = h("div");
+  const banner = h("div");
   const tabs = tabStrip("Views", open);
   const runs = picker("Run", (run) => void source.request("run", { run }));
   const saveReport = async () => {
@@ -42,10 +43,11 @@ export function header(source: Source<HeaderState>): HTMLElement {
     const more = lead?.tab && link("See the fix", () => open(lead.tab));
     const answer =
       lead && lead.tab !== state.tab && h("p", { class: "tfp-lead", "data-tone": lead.tone }, lead.text, " ", more);
-    put(notes, warningList(state.warnings), answer);
+    put(notes, warningList(state.warnings));
+    put(banner, answer);
     runs.show(state.run ?? "", state.runs);
     tabs.show(state.tab, state.tabs);
   });
   const top = h("div", { class: "tfp-toolbar tfp-top" }, summary, spacer(), runs.element, report);
-  return h("div", {}, top, notes, tabs.element);
+  return h("div", {}, top, notes, tabs.element, banner);
 }

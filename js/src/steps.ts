@@ -46,6 +46,8 @@ function stepChart(chart: Chart, selection: number[], select: (row: number) => v
   const plot = h("div", { class: "tfp-steps", role: "img", "aria-label": label }, ...bars);
   plot.onpointerleave = () => put(reading, chart.caption);
   const key = (name: string, text: string) => h("span", {}, h("i", { "data-part": name }), text);
+  const stride = Math.ceil(chart.bars.length / 16);
+  for (const [at, bar] of bars.entries()) if (at % stride === 0) bar.dataset.step = String(chart.bars[at]?.step);
   const legend = h(
     "div",
     { class: "tfp-toolbar tfp-legend" },

@@ -17,9 +17,12 @@ from .evidence import top_ops
 from .pace import TRACE_FORMATS, pace_of
 
 LEAST_STEPS = 5
-TINY_US = 20
-MOST_REAL_WORK = 0.15
+TINY_US = 30
+MOST_REAL_WORK = 0.06
 LEAST_TINY_SHARE = 0.9
+# Some kernels take long to set up for any size. Where FLOPs are known, they show that there is no work.
+FEW_FLOPS = 200_000
+MOST_REAL_WORK_WITH_FEW_FLOPS = 0.6
 
 
 class DispatchOverheadChecker(BuiltInChecker):
@@ -39,7 +42,10 @@ class DispatchOverheadChecker(BuiltInChecker):
         real_share = float(np.median(large.cover(pace.start, pace.end) / own))
         tiny_share = 1 - large.count_in(pace.start, pace.end).sum() / max(1, counts.sum())
         is_input_bound = np.median(pace.wait + pace.gap) > 2 * np.median(own)
-        if not counts.sum() or real_share > MOST_REAL_WORK or tiny_share < LEAST_TINY_SHARE or is_input_bound:
+        flops = study.layers.frame[["forward_flops", "backward_flops"]]
+        has_few_flops = flops.notna().all(axis=None) and flops.to_numpy(np.float64).sum() < FEW_FLOPS
+        most = MOST_REAL_WORK_WITH_FEW_FLOPS if has_few_flops else MOST_REAL_WORK
+        if not counts.sum() or real_share > most or tiny_share < LEAST_TINY_SHARE or is_input_bound:
             return
         uses_xla = not on_accelerator.any() and any(trace.labels[label].kernel for label in np.unique(ops.label))
         calls = study.landmarks(Role.FUNCTION).outermost().count_in(pace.start, pace.end).sum()

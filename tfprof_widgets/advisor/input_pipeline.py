@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..analysis.op_kinds import PYTHON_OPS, STAGE_TYPE
+from ..analysis.step_costs import work_spans
 from ..analysis.study import Study
 from ..model.units import format_time
 from .checker import BuiltInChecker, CannotCheckError, Finding
@@ -34,10 +35,16 @@ class InputPipelineChecker(BuiltInChecker):
         whole = pace.period[usual].sum()
         if pace.wait[usual].sum() >= LEAST_SHARE * whole and pace.wait[usual].mean() >= LEAST_WAIT_US:
             yield _waiting(study, pace)
-        elif np.median(pace.gap) >= max(LEAST_GAP_US, LEAST_GAP_SHARE * np.median(pace.period)):
+        elif _idles_between_steps(study, pace):
             yield _between_steps(pace)
         elif pace.frame["input_wait_us"].isna().all():
             raise CannotCheckError("This trace has no tf.data iterator, so it shows no input wait.")
+
+
+def _idles_between_steps(study: Study, pace: Pace) -> bool:
+    least = max(LEAST_GAP_US, LEAST_GAP_SHARE * np.median(pace.period))
+    # A device may still be working when the call has returned.
+    return bool(np.median(pace.gap) >= least and np.median(pace.gap - work_spans(study.trace).cover(pace.start - pace.gap, pace.start)) >= least)
 
 
 def _waiting(study: Study, pace: Pace) -> Finding:

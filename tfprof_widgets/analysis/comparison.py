@@ -126,17 +126,20 @@ class Comparison:
         return noise.TICK_EFFECT if self.unit == "ticks" else for_time
 
     @cached_property
+    def op_names(self) -> dict[str, str]:
+        """The first run's ops, as the second would name them."""
+        old, new = (dict.fromkeys(run.ops.frame["name"]) for run in (self.before, self.after))
+        return match_names(old, new, ends_in_op=True)
+
+    @cached_property
     def ops(self) -> pd.DataFrame:
         sides = self.before.ops, self.after.ops
-        old, new = (dict.fromkeys(side.frame["name"]) for side in sides)
-        twins = match_names(old, new, ends_in_op=True)
-        return self._joined(*sides, twins, noise.OP_EFFECT, ("op_type",))
+        return self._joined(*sides, self.op_names, noise.OP_EFFECT, ("op_type",))
 
     @cached_property
     def op_types(self) -> pd.DataFrame:
         sides = self.before.op_types, self.after.op_types
-        twins = {name: name for name in set(sides[0].frame["name"]) & set(sides[1].frame["name"])}
-        return self._joined(*sides, twins, noise.OP_EFFECT, ()).drop(columns="before_name")
+        return self._joined(*sides, {}, noise.OP_EFFECT, ()).drop(columns="before_name")
 
     @cached_property
     def layers(self) -> pd.DataFrame:
@@ -147,14 +150,14 @@ class Comparison:
         ]
         twins = match_names(sizes[0], sizes[1], ends_in_op=False)
         others = old[old["kind"] != LAYER].merge(new, on="kind")
-        twins |= dict(zip(others["name_y"], others["name_x"], strict=True))
+        twins |= dict(zip(others["name_x"], others["name_y"], strict=True))
         return self._joined(self.before.layers, self.after.layers, twins, noise.LAYER_EFFECT, ("kind",))
 
     def _joined(
         self, before: _Side, after: _Side, twins: dict[str, str], effect: noise.Effect, kept: tuple[str, ...]
     ) -> pd.DataFrame:
-        place = {name: row for row, name in enumerate(before.frame["name"])}
-        old = np.array([place[twins[name]] if name in twins else -1 for name in after.frame["name"]], np.int64)
+        place = {twins.get(name, name): row for row, name in enumerate(before.frame["name"])}
+        old = np.array([place.pop(name, -1) for name in after.frame["name"]], np.int64)
         gone = np.setdiff1d(np.arange(len(before.frame)), old)
         old, new = np.r_[old, gone], np.r_[np.arange(len(after.frame)), np.full(len(gone), -1)]
         one, other = (

@@ -14,13 +14,15 @@ LAYER, OPTIMIZER, LOSS, UNATTRIBUTED = KINDS = ("layer", "optimizer", "loss", "u
 _NUMBER = re.compile(r"_\d+$")
 _CONTROL_FLOW = re.compile(r"(while|cond|switch_case)(_\d+)?(_grad)?(_\d+)?")
 _BRANCH = re.compile(r"(^|/)(body|cond|then|else|branch\d*)/_\d+(?=/)")
+_ADDED_COPY = re.compile(r"/_\d+$")
+_SLOT = re.compile(r"(Adam|Momentum|RMSProp|Adagrad|Adadelta|Ftrl)(_\d+)?")  # TensorFlow 1 keeps these beside the weights
 _NO_SCOPE = re.compile(
     r"(Stateful)?PartitionedCall(_\d+)?|gradient_tape|gradients(_\d+)?|replica_\d+|tower_?\d+|training(_\d+)?"
     r"|ConstantFolding|ArithmeticOptimizer|jit\(.*\)|pjit\(.*\)"
 )
 _JAX_TRANSFORM = re.compile(r"^(?:(?:transpose|jvp|vmap|remat)\()+([^()]*)\)+$")
 _OPTIMIZER = re.compile(
-    r"(adam\w{0,4}|nadam|sgd|rmsprop|adagrad|adadelta|adafactor|ftrl|lion|lamb|muon|momentum|gradientdescent"
+    r"(adam\w*|nadam|sgd|rmsprop|adagrad|adadelta|adafactor|ftrl|lion|lamb|muon|momentum|gradientdescent"
     r"|\w*optimizer\w*|train(_op|_step)?|clip_by_\w+|global_norm)(_\d+)?",
     re.IGNORECASE,
 )
@@ -59,7 +61,9 @@ def without_branch_numbers(name: str) -> str:
 def scope_path(name: str) -> list[str]:
     """The scopes of an op and its own name, as the model's code opened them."""
     path: list[str] = []
-    for part in _BRANCH.sub("", name).split("/"):
+    if name.startswith("Func/"):  # made by inlining
+        return path
+    for part in _ADDED_COPY.sub("", _BRANCH.sub("", name)).split("/"):
         part = _JAX_TRANSFORM.sub(r"\1", part)
         if _CONTROL_FLOW.fullmatch(part):
             if path:  # a loop inside a layer: what follows repeats the scopes so far
@@ -70,7 +74,9 @@ def scope_path(name: str) -> list[str]:
 
 
 def special_owner(path: list[str], op_type: str | None) -> Owner | None:
-    top = path[0] if len(path) > 1 else ""
+    top = path[0].removesuffix("_grad") if len(path) > 1 else ""
+    if slot := next(filter(_SLOT.fullmatch, path[1:]), None):
+        return Owner(OPTIMIZER, unnumbered(slot))
     if _OPTIMIZER.fullmatch(top) or _APPLIES_UPDATE.match(op_type or ""):
         return Owner(OPTIMIZER, top or OPTIMIZER)
     return Owner(LOSS, top) if _LOSS.fullmatch(top) else None

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 _NUMBERED = re.compile(r"(?:_\d{1,12}){1,3}$")
 _MOST_TO_ALIGN = 500
+_MOST_LEVELS = 100
 
 
 @dataclass
@@ -35,22 +36,27 @@ def _tree(traits: Mapping[str, Hashable]) -> _Scope:
     root = _Scope()
     for name, trait in traits.items():
         scope = root
-        for part in name.split("/"):
+        for part in name.split("/", _MOST_LEVELS):
             scope = scope.children.setdefault(part, _Scope())
         scope.name, scope.trait = name, trait
     return root
 
 
 def match_names(before: Mapping[str, Hashable], after: Mapping[str, Hashable], ends_in_op: bool) -> dict[str, str]:
-    """For each name of `after` that has one, its twin. A name's value, such as its size, helps to tell."""
-    twins = {}
-    waiting = [(_tree(before), _tree(after))]
+    """Each name of `before` as `after` would spell it. A name's value, such as its size, helps to tell."""
+    spelled = {}
+    waiting: list[tuple[_Scope, _Scope, tuple[str, ...]]] = [(_tree(before), _tree(after), ())]
     while waiting:
-        old, new = waiting.pop()
-        if old.name is not None and new.name is not None:
-            twins[new.name] = old.name
-        waiting += [(old.children[one], new.children[other]) for one, other in _pairs(old, new, ends_in_op)]
-    return twins
+        old, new, path = waiting.pop()
+        if old.name is not None:
+            spelled[old.name] = "/".join(path)
+        twins = dict(_pairs(old, new, ends_in_op))
+        for part, child in old.children.items():
+            # A scope that is gone must not pass for the one that now has its name.
+            alone = f"{part} (before)" if part in new.children else part
+            twin = new.children[twins[part]] if part in twins else _Scope()
+            waiting.append((child, twin, (*path, twins.get(part, alone))))
+    return spelled
 
 
 def _pairs(old: _Scope, new: _Scope, ends_in_op: bool) -> list[tuple[str, str]]:

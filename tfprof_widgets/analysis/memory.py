@@ -47,25 +47,26 @@ class MemoryUse:
         held = largest_first.agg(
             held_bytes=("bytes", "sum"), **({"shape": ("shape", "first")} if "shape" in past else {})
         )
-        held = held[held["held_bytes"] > 0].reset_index().replace({"name": {"": "(no op)"}})
+        held = held[held["held_bytes"] > 0].reset_index().replace({"name": {"": "(no op)"}, "shape": {"": None}})
         if (earlier := int(self.in_use[row] - held["held_bytes"].sum())) > 0:
             held = pd.concat([held, pd.DataFrame({"name": [HELD_BEFORE], "held_bytes": [earlier]})])
         return held.sort_values("held_bytes", ascending=False, kind="stable", ignore_index=True)
 
     def outline(self, buckets: int) -> Ints:
-        """At most `buckets` rows that keep the shape of the curve: the highest of each stretch of time."""
+        """Rows that keep the shape of the curve: the highest and the last of each of `buckets` stretches of time."""
         time = self.time_us
         bucket = ((time - time[0]) / ((time[-1] - time[0]) or 1) * (buckets - 1)).astype(np.int64)
-        return np.asarray(pd.Series(self.in_use).groupby(bucket).idxmax().to_numpy(np.int64))
+        highest = pd.Series(self.in_use).groupby(bucket).idxmax().to_numpy(np.int64)
+        return np.union1d(highest, np.flatnonzero(np.diff(bucket, append=buckets)))
 
 
 def memory_uses(recording: Recording, trace: Trace) -> dict[str, MemoryUse]:
-    """By allocator, the one with the highest peak first."""
+    """By allocator, the busiest first."""
     changes = trace.signals.memory
     if changes.empty and recording.node_runs and recording.graph:
         changes = _from_allocations(recording.node_runs.allocations, recording.graph)
     uses = {str(name): MemoryUse(rows.reset_index(drop=True)) for name, rows in changes.groupby("allocator")}
-    return dict(sorted(uses.items(), key=lambda pair: -pair[1].in_use.max()))
+    return dict(sorted(uses.items(), key=lambda pair: -len(pair[1].changes)))
 
 
 def _from_allocations(allocations: pd.DataFrame, graph: Graph) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..model.arrays import Floats, Mask
+from ..model.schema import ACCELERATOR
 from ..model.trace import Role, Trace, steps_frame
 from .op_kinds import is_backward, is_input, is_work, runs_the_model
 from .spans import Landmarks, Spans, labels_where, spans_of
@@ -69,6 +70,8 @@ def _inferred(trace: Trace, marks: Landmarks, calls: Spans, waits: Spans) -> Bou
     def eager() -> Spans:
         return spans_of(trace, labels_where(trace, lambda label: label.eager and is_work(label)), runs_the_model)
 
+    if any(lane.placement == ACCELERATOR and lane.launch_us is None for lane in trace.lanes):
+        return _NONE  # a TPU works long after the call, and does not say for which
     if len(calls) and (len(waits) < 2 or _is_in_functions(calls, waits, eager)):
         return _from_calls(trace, marks, calls, waits)
     if len(waits):
@@ -103,6 +106,11 @@ def _from_calls(trace: Trace, marks: Landmarks, calls: Spans, waits: Spans) -> B
     earlier = np.sort(np.r_[-np.inf, calls.end, marks(Role.NEW_ITERATOR).end])
     first = np.searchsorted(waits.start, earlier[np.searchsorted(earlier, start, "right") - 1])
     start = np.minimum(start, np.append(waits.start, np.inf)[first])
+    if not len(marks(Role.GRAPH_RUN)):  # JAX returns before the work is done
+        work = work_spans(trace)
+        reach = np.append(-np.inf, np.maximum.accumulate(work.end))
+        following = np.append(start[1:], np.inf)
+        end = np.maximum(end, np.minimum(reach[np.searchsorted(work.start, following)], following))
     return _split_into_batches(trace, (start, end), waits[main.holders_of(waits.start) >= 0])
 
 

@@ -133,7 +133,7 @@ class Study:
             if len(own):
                 facts.append(f"{format_time(own.sum())} in {placement} ops")
         if timed.empty:
-            facts.append("no timings")
+            facts.append(counted(int(ops["ticks"].sum()), "tick") if "ticks" in ops else "no timings")
         nodes = recording.graph.nodes if recording.graph else []
         if trainable := sum(node.params or 0 for node in nodes if TRAINABLE in node.types):
             facts.append(counted(trainable, "trainable parameter"))

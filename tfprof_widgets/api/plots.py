@@ -40,7 +40,7 @@ class Plots:
         return figures.layer_bars(self._study.layers.frame, n, ax)
 
     def memory(self, *, ax: Axes | None = None) -> Axes:
-        """Bytes in use over time, for the allocator with the highest peak."""
+        """Bytes in use over time, for the busiest allocator."""
         if not self._study.memory:
             raise ProfileError(HOW_TO_RECORD)
         return figures.memory_curve(next(iter(self._study.memory.values())), ax)

@@ -54,7 +54,7 @@ def _cause(signatures: list[dict[str, tuple[str, str]]]) -> str:
         if 2 * count >= max(changes.values()):
             values = list(dict.fromkeys(each[name] for each in signatures if name in each))
             shown = ", ".join(text[:_LONGEST_VALUE] for _, text in values[:_MOST_VALUES]) + (
-                ", ..." if values[_MOST_VALUES:] else ""
+                " and so on" if values[_MOST_VALUES:] else ""
             )
             sentences.append(f"The {values[0][0]} of argument '{name.strip()}' changed: {shown}.")
     return " ".join(sentences)

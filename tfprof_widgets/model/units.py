@@ -49,6 +49,7 @@ _BY_LAST_WORD: dict[str, Callable[[float], str]] = {
     "bytes": format_bytes,
     "flops": format_large,
     "share": format_share,
+    "ticks": lambda count: f"{round(count):,}" if abs(count) >= 1000 else format_number(count),
 }
 
 

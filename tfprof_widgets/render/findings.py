@@ -14,7 +14,8 @@ from . import static
 
 def verdict(findings: Findings) -> str:
     warnings, notes = len(findings.warnings), len(findings) - len(findings.warnings)
-    return f"{counted(warnings, 'warning') if warnings else 'No warnings'}, {counted(notes, 'note')}."
+    first = counted(warnings, "warning") if warnings else "No warnings"
+    return f"{first}, {counted(notes, 'note')}." if notes else f"{first}."
 
 
 def saving_text(finding: Finding) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..analysis.table_view import Arrangement, is_number
+from ..model.units import counted
 from .cells import cell_texts, printable, printable_lines, shortened, title_of
 
 STATIC_ROWS = 15
@@ -44,7 +45,7 @@ def table(view: Arrangement, keys: Sequence[str], most_rows: int = STATIC_ROWS) 
     cells = [cell_texts(key, column) for key, column in zip(keys, columns, strict=True)]
     result = grid([printable(title_of(key)) for key in keys], cells, [is_number(column) for column in columns])
     rest = len(view.rows) - most_rows
-    return result + paragraph(f"… and {rest:,} more rows.") if rest > 0 else result
+    return result + paragraph(f"… and {counted(rest, 'more row')}.") if rest > 0 else result
 
 
 def grid(titles: Sequence[str], columns: Sequence[Sequence[str]], is_numeric: Sequence[bool]) -> Static:

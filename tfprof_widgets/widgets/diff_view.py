@@ -53,7 +53,7 @@ class DiffFlameGraph(KernelWidget):
 
     def _describe(self) -> Json:
         ops, unit = self._comparison.ops, self._comparison.unit
-        node, names = pd.factorize(ops["name"])
+        node, names = pd.factorize(ops["before_name"].map(self._comparison.op_names).fillna(ops["name"]))
         tree = scope_tree(list(names))
         old, new = (ops[f"{side}_{unit}"].to_numpy() for side in ("before", "after"))
         before, after, width = (

@@ -48,7 +48,7 @@ class GraphView(LinkedWidget):
         self._costs = nodes.figures(-1)[:, COLUMN[self._cost]]
         self._consumers: dict[str, list[tuple[str, int]]] = defaultdict(list)
         for node in nodes.all:
-            for name, slot in node.inputs:
+            for name, slot in dict.fromkeys(node.inputs):
                 self._consumers[name].append((node.name, slot))
         is_linked = np.array([bool(node.inputs) or node.name in self._consumers for node in nodes.all])
         self._by_cost = np.lexsort((-self._costs, ~is_linked)).tolist()

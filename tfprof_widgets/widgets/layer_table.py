@@ -33,10 +33,11 @@ class LayerTable(TidyTable, Linked):
     def __init__(self, profile: HasStudy, **traits: Any) -> None:
         self._study = study_of(profile)
         frame = with_rates(self._study.layers.frame)[_COLUMNS]
+        frame["source"] = frame["source"].str.replace(r".*[/\\]", "", regex=True)
         super().__init__(frame, **{"sort_by": Table(frame).measure, **traits})
 
     def _default_keys(self, view: Arrangement) -> list[str]:
-        keys = [key for key in super()._default_keys(view) if key != "cumulative_share"]
+        keys = [key for key in super()._default_keys(view) if key not in ("cumulative_share", "kind")]
         return keys + (["source"] if "source" in view.keys and len(self._whole.codes("source")[1]) > 1 else [])
 
     def _status(self) -> str:

@@ -25,7 +25,7 @@ class MemoryView(LinkedWidget):
     """An allocator's bytes in use over time, and the ops that hold them at the peak or at a clicked time.
 
     Attributes:
-        allocator: The allocator shown; None for the one with the highest peak.
+        allocator: The allocator shown; None for the busiest.
     """
 
     bundle = "memory"

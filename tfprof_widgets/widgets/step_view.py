@@ -28,7 +28,7 @@ class StepView(TidyTable):
         super().__init__(self._study.breakdown, **traits)
 
     def _default_keys(self, view: Arrangement) -> list[str]:
-        return [key for key in super()._default_keys(view) if key != "start_us"]
+        return sorted((key for key in super()._default_keys(view) if key != "start_us"), key=lambda key: key == "warmup")
 
     @cached_property
     def _chart(self) -> Json | None:
@@ -52,7 +52,7 @@ class StepView(TidyTable):
             ],
             "axis": [show(top), show(top / 2)],
             "caption": host
-            + ("Steps are inferred from the calls and the input waits. " if frame["inferred"].any() else "")
+            + ("The file marks no steps, so these are inferred. " if frame["inferred"].any() else "")
             + (f"Each bar is the slowest of {len(frame) / len(rows):.0f} steps." if len(rows) < len(frame) else ""),
             "bars": [
                 {

@@ -57,12 +57,13 @@ def tabs_of(subject: Subject) -> dict[str, Page]:
     metrics = [
         name for name in known_metrics(nodes.known) if name in ("micros", "ticks", "params", "float_ops", "bytes")
     ]
-    options = (
-        f"-max_depth 1000 -order_by {metrics[0]} -select {','.join(metrics[:3])}" if metrics else "-max_depth 1000"
-    )
     has_times = study.is_timed and recording.format not in ("tflite-benchmark", "tflm")
     has_scopes = any("/" in name for name in nodes.names) and not has_ticks(study)
     warnings = len(subject.findings.warnings)
+
+    def tree(view: str, shown: list[str]) -> TreeTable:
+        options = f"-order_by {shown[0]} -select {','.join(shown[:3])}" if shown else ""
+        return TreeTable(profile, f"{view} -max_depth 1000 {options}")
 
     def panel() -> AdvisorPanel:
         return AdvisorPanel(advise(profile) if subject.advice is None else subject.advice)
@@ -78,9 +79,9 @@ def tabs_of(subject: Subject) -> dict[str, Page]:
         "kernels": (len(study.kernels) > 0, Page("Kernels", lambda: TidyTable(study.kernels, sort_by="total_us"))),
         "timeline": (study.is_timed and Timeline.can_show(study), Page("Timeline", lambda: Timeline(profile))),
         "memory": (has_times, Page("Memory", lambda: MemoryView(profile))),
-        "scope": (has_scopes, Page("Scopes", lambda: TreeTable(profile, f"scope {options}"))),
+        "scope": (has_scopes, Page("Scopes", lambda: tree("scope", metrics))),
         "flame": (bool(metrics), Page("Flame graph", lambda: FlameGraph(profile))),
-        "code": (nodes.has_stacks, Page("Code", lambda: TreeTable(profile, f"code {options}"))),
+        "code": (nodes.has_stacks, Page("Code", lambda: tree("code", [each for each in metrics if each != "params"]))),
         "graph": (any(node.inputs for node in nodes.all), Page("Graph", lambda: GraphView(profile))),
         "tensors": (
             recording.tensors is not None,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from itertools import groupby
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import traitlets
 
 from ..analysis import timeline
+from ..analysis.op_kinds import is_input
 from ..analysis.spans import labels_where
 from ..analysis.step_costs import steady_steps, step_bounds
 from ..analysis.study import HasStudy, Study, study_of
@@ -27,6 +29,7 @@ _MOST_ROWS = 120
 _MOST_REPORT_ITEMS = 40_000
 _MOST_STEP_MARKS = 2000
 _STEPS_AT_FIRST = 3
+_THREAD_ID = re.compile(r"/-?\d{6,}$")
 _KINDS = {
     Role.OP: "op",
     Role.KERNEL: "op",
@@ -104,7 +107,7 @@ class Timeline(LinkedWidget):
             "version": self._version,
             "host": host.name,
             "hosts": [[each.name, printable(each.name)] for each in self._study.recording.hosts],
-            "lanes": [[printable(lane.device), printable(shortened(lane.thread, 80)), count] for lane, count in lanes],
+            "lanes": [[printable(lane.device), printable(shortened(_THREAD_ID.sub("", lane.thread), 26)), count] for lane, count in lanes],
             "extent": [0, line.last_us - line.first_us],
             **self._steps(),
             "search": self.search,
@@ -147,7 +150,7 @@ class Timeline(LinkedWidget):
                 printable(shortened(label.name, 300)),
                 printable(label.op_type or ""),
                 printable(shortened(label.kernel or "", 200)),
-                _KINDS.get(label.role, "wrapper"),
+                "wait" if is_input(label) else _KINDS.get(label.role, "wrapper"),
             ]
             for code, label in zip(used, labels, strict=True)
         ]

@@ -18,6 +18,7 @@ from .shapes import Block
 TICK_RANGE = 2**32
 UNFINISHED = TICK_RANGE - 1
 
+_SCRATCH_BYTES = 1 << 24
 _NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 _NUMBER_FIELDS = Meaning._fields.index("tag")
 
@@ -40,6 +41,8 @@ class Lines:
 
 
 def scan(source: Source) -> Lines:
+    # Freeing one large array makes glibc keep that much, rather than return and refetch each block's scratch memory.
+    np.empty(min(source.size, _SCRATCH_BYTES), np.uint8)
     scanner = _Scanner()
     parts, block = [], b""
     with progress_bar(source.short_name, source.size) as progress:

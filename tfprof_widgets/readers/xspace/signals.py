@@ -83,6 +83,10 @@ def _memory(plane: Plane, line: Line, maker: LaneMaker) -> dict[str, Any] | None
     if not len(events):
         return None
     texts = np.array(plane.texts, object)
+    # Some Windows builds wrote a NUL over the first character of these.
+    for at, text in enumerate(plane.texts):
+        if text.startswith("\ufffd"):
+            texts[at] = f"G{text[1:]}" if text[1:3] == "PU" else f"[{text[1:]}" if text.endswith("]") else ""
     allocated, reserved, size, address = (values_at(line.number(stat), events) for stat in _MEMORY_NUMBERS)
     is_release = np.array([each.name == "MemoryDeallocation" for each in plane.types])[line.type_code[events]]
     return {

@@ -1,0 +1,104 @@
+"""%tfprof in a real IPython shell."""
+
+import gc
+import sys
+
+import pytest
+from IPython.core.completer import provisionalcompleter
+
+import tfprof_widgets as tw
+from tests.support import ROOT, TFPROF, run_python
+from tests.xspace.spaces import host_space
+from tfprof_widgets.analysis.study import Study
+from tfprof_widgets.widgets.display import WIDGET_MIME
+
+SPACE = host_space(("net/first:MatMul", 0, 30), ("net/second:Relu", 40, 10))
+
+
+@pytest.fixture
+def trace(tmp_path):
+    path = tmp_path / "my trace.pb"
+    path.write_bytes(SPACE)
+    return path
+
+
+def test_the_dashboard_comes_after_a_static_copy(shell, trace):
+    static, live = (output.data for output in shell.run(f'%tfprof "{trace}"').outputs)
+    assert "net/first" in static["text/html"]
+    assert "30 µs" in static["text/plain"]
+    assert WIDGET_MIME in live
+
+
+@pytest.mark.parametrize("word", ["$text", "{path}", "$data", "$profile", "'$path.parent/my trace.pb'", '"{text}"'])
+def test_variables(shell, trace, word):
+    shell.user_ns.update(text=str(trace), path=trace, data=SPACE, profile=tw.load(SPACE))
+    assert "net/first" in shell.run(f"%tfprof {word}").text
+
+
+def test_a_file_name_is_never_run(shell, tmp_path):
+    path = tmp_path / "{ran.append(1)}$ran.pb"
+    path.write_bytes(SPACE)
+    shell.user_ns.update(ran=[], name=str(path))
+    assert all("net/first" in shell.run(f"%tfprof {word}").text for word in (path, "$name"))
+    assert shell.user_ns["ran"] == []
+
+
+def test_commands_run_on_the_profile_last_loaded(shell, trace):
+    assert "No profile is loaded" in shell.run("%tfprof op").stderr
+    shell.run(f"%tfprof '{trace}' -o profile")
+    shell.run(r"%tfprof set -show_name_regexes \w{6}")
+    assert shell.run("%tfprof op").text.strip() == shell.user_ns["profile"].text("op -show_name_regexes MatMul").strip()
+    assert "top 1 operation type: MatMul" in shell.run("%tfprof advise").text
+
+
+def test_an_error_has_no_traceback(shell):
+    shown = shell.run("%tfprof nowhere/x.pb")
+    assert "no such file" in shown.stderr
+    assert "Traceback" not in shown.stdout + shown.stderr
+    assert not shown.result.success
+
+
+def test_help(shell):
+    assert "-order_by" in shell.run("%tfprof --help").text == shell.run("%tfprof").text
+
+
+def test_a_pasted_log(shell):
+    shell.run("%%tfprof --paste --ticks-per-second 1000 -o log\nCONV_2D took 70 ticks (0 ms).\n")
+    assert shell.user_ns["log"].ops[["ticks", "self_us"]].to_numpy().tolist() == [[70, 70_000]]
+
+
+def test_a_checkpoint_opens_its_viewer_with_the_limit(shell):
+    shell.run(f"%tfprof {TFPROF}/tensors/checkpoint/model.ckpt --max-display-len 500 -o tensors")
+    viewers = [each for each in gc.get_objects() if issubclass(type(each), tw.TensorViewer) and each.comm]
+    assert 500 in [each.max_display_len for each in viewers]
+    assert shell.user_ns["tensors"]["float32"].shape == (2, 3)
+
+
+def test_tab_completion(shell):
+    line = "%tfprof op -order_by mi"
+    with provisionalcompleter():
+        assert "micros" in [each.text for each in shell.Completer.completions(line, len(line))]
+
+
+def test_running_a_cell_again_lets_the_last_profile_go(shell, trace):
+    def alive():
+        gc.collect()
+        return sum(type(each) is Study and each.recording.title == trace.name for each in gc.get_objects())
+
+    before = alive()
+    for _ in range(12):
+        shell.run(f"%tfprof '{trace}'")
+    assert alive() - before <= 1
+
+
+def test_without_tensorflow_the_cell_magic_says_so(shell, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    assert "needs TensorFlow" in shell.run("%%tfprof\nran = True").stderr
+    assert "ran" not in shell.user_ns
+
+
+def test_terminal_ipython_gets_plain_text(tmp_path):
+    code = "import sys, IPython; IPython.start_ipython(['--ext=tfprof_widgets', '-c', '%tfprof ' + sys.argv[1]])"
+    out = run_python(code, ROOT / "notebooks/data/cnn", env={"IPYTHONDIR": str(tmp_path)})
+    assert "Self time" in out
+    assert "<table" not in out

@@ -1,0 +1,140 @@
+"""The tfprof program."""
+
+import io
+import json
+import os
+import sys
+
+import pexpect
+import pytest
+
+from tests.support import DATA, ROOT, TFPROF, load_quietly
+from tests.xspace.spaces import host_space
+from tfprof_widgets import cli
+from tfprof_widgets.commands.completion import completions
+
+CNN = TFPROF / "cnn"
+PROFILE = CNN / "profile.pb"
+LOG = b"CONV_2D took 70 ticks (0 ms).\nSOFTMAX took 5 ticks (0 ms).\n"
+
+
+@pytest.fixture
+def tfprof(capsys, monkeypatch):
+    def run(*words, stdin=b""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        status = cli.main([str(word) for word in words])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_tfprofs_own_flags(tfprof):
+    expected = load_quietly(PROFILE).text("scope -max_depth 3 -start_name_regexes model -account_type_regexes Conv2D")
+    options = ["--start_name_regexes=model", "--account_type_regexes=Conv2D", "scope", "-max_depth", "3"]
+    steps = ",".join(str(CNN / f"run_meta_{step}.pb") for step in range(3))
+    parts = [f"--graph_path={CNN}/graph.pbtxt", f"--run_meta_path={steps}", "--op_log_path", CNN / "op_log.pb"]
+    for sources in ([f"--profile_path={PROFILE}"], parts, [PROFILE]):
+        assert tfprof(*sources, *options) == (0, expected, "")
+
+
+def test_set_lasts_and_a_views_options_do_not(tfprof):
+    status, out, _ = tfprof(PROFILE, stdin=b"set -max_depth 1 -output json\nscope -max_depth 2\nscope\n\n")
+    tables = [json.loads(line) for line in out.splitlines() if line.startswith("[")]
+    assert (status, len(tables[0]) > 1, len(tables[1])) == (0, True, 1)
+    assert out.count(f"{'-max_depth':<28}1\n") == 2
+
+
+def test_a_log_on_standard_input(tfprof):
+    assert "70 ticks (100.00%, 93.33%)" in tfprof("op", "-order_by", "micros", stdin=LOG)[1]
+    assert "SOFTMAX" in tfprof("-", stdin=LOG)[1]
+
+
+def test_tensor_values_and_their_limit(tfprof):
+    folder = TFPROF / "tensors"
+    words = [f"--graph_path={folder}/graph.pb", f"--checkpoint_path={folder}/checkpoint/model.ckpt", "--max-display-len=8"]
+    out = tfprof(*words, "scope", "-select", "tensor_value", "-show_name_regexes", "float32")[1]
+    assert "[[0.12 -],\n...omitted from display" in out
+
+
+def test_a_checkpoint_and_an_executor_dump_open_as_themselves(tfprof):
+    assert "bfloat16" in tfprof(TFPROF / "tensors/checkpoint/model.ckpt")[1]
+    assert "pending" in tfprof(ROOT / "notebooks/data/stuck_step.log")[1].lower()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["missing.pb", "op"], "missing.pb: no such file"),
+        ([PROFILE, "scopes"], "Did you mean 'scope'"),
+        ([PROFILE, "op", "-selct", "x"], "Did you mean 'select'"),
+        ([PROFILE, "--formt=x"], "Did you mean '--format'"),
+        ([f"--profile_path={PROFILE}", f"--graph_path={CNN}/graph.pb"], "cannot go with"),
+        ([PROFILE, "op", "--fail-on", "warning"], "goes with the advise command"),
+        ([PROFILE, "report"], "needs the file"),
+        (["diff", PROFILE], "two profiles"),
+        (["diff", PROFILE, PROFILE, "--fail-above", "much"], "takes a number"),
+        (["op"], "standard input is empty"),
+    ],
+)
+def test_an_error_is_one_line_and_status_one(tfprof, words, cause):
+    status, out, err = tfprof(*words)
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert cause in err
+
+
+def test_fail_on_warning(tfprof):
+    assert tfprof(TFPROF / "gpu/profile.pb", "advise")[0] == 0
+    status, out, _ = tfprof(TFPROF / "gpu/profile.pb", "advise", "--fail-on", "warning")
+    assert (status, "low utilization" in out) == (1, True)
+    assert tfprof("advise", PROFILE, "--fail-on=warning")[0] == 0
+
+
+def test_fail_above(tfprof, tmp_path):
+    for name, length in (("old", 100), ("new", 115)):
+        (tmp_path / name).write_bytes(host_space(("a:Add", 0, length)))
+    statuses = [
+        tfprof("diff", tmp_path / one, tmp_path / other, "--fail-above", limit)[0]
+        for one, other, limit in (("old", "new", "10%"), ("old", "new", "20%"), ("new", "old", "10%"))
+    ]
+    assert statuses == [1, 0, 0]
+
+
+def test_reports(tfprof, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert tfprof("report", PROFILE, "-o", "one.html")[0] == tfprof("diff", PROFILE, PROFILE, "-o", "two")[0] == 0
+    assert all("model/conv1" in (tmp_path / name).read_text() for name in ("one.html", "two"))
+
+
+def test_runs(tfprof):
+    assert "saved_capture" in tfprof("runs", DATA)[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("sc", ["scope"]),
+        ("op -or", ["-order_by"]),
+        ("op -select micros,par", ["params"]),
+        ("op -order_by=pe", ["peak_bytes"]),
+        ("op -step ", ["0", "4"]),
+        ("logs --tick", ["--ticks-per-second"]),
+    ],
+)
+def test_completion(line, words):
+    assert completions(line, [0, 4])[1] == words
+
+
+def test_the_prompt_completes_recalls_and_outlives_an_error(tmp_path):
+    environment = {**os.environ, "HOME": str(tmp_path), "PYTHONPATH": str(ROOT), "PROMPT_TOOLKIT_NO_CPR": "1", "TERM": "xterm"}
+    child = pexpect.spawn(sys.executable, ["-m", "tfprof_widgets", str(PROFILE)], env=environment, encoding="utf-8", timeout=90)
+    for keys, answer in (("op -step 9\r", "Did you mean 2"), ("scope -max_d", "-max_depth"), ("\t 1\r", "_TFProfRoot"), ("\x1b[A\r", "_TFProfRoot")):
+        if not keys.startswith("\t"):
+            child.expect("tfprof>")
+        child.send(keys)
+        child.expect(answer)
+    child.expect("tfprof>")
+    child.sendeof()
+    child.expect(pexpect.EOF)
+    child.close()
+    assert child.exitstatus == 0
+    assert "scope -max_depth 1" in (tmp_path / ".tfprof_widgets_history").read_text()
