@@ -9,8 +9,12 @@ install_package() {
   export PATH="$PWD/.venv/bin:$PATH"
   cmp -s pyproject.toml "$stamp" && return
   [ -x .venv/bin/uv ] || python -m pip install --quiet uv
+  rm -f .venv/share/jupyter/labextensions/tfprof-widgets-lab 2>/dev/null || true # only a link
   uv pip install --quiet --python .venv/bin/python --editable ".${1:-}" ||
     python -m pip install --quiet --editable ".${1:-}"
+  # An editable install would keep an old copy of the JupyterLab extension.
+  local extension=.venv/share/jupyter/labextensions/tfprof-widgets-lab
+  rm -rf "$extension" && ln -s "$PWD/tfprof_widgets/labextension" "$extension"
   cp pyproject.toml "$stamp"
 }
 

@@ -26,7 +26,7 @@ def main() -> None:
         "pair_doubled": runs.fit("mlp", repeats=2),
     }
     for name, run in cases.items():
-        save_portably(runs.profile_of(run), FOLDER / name, with_graph=False)
+        save_portably(runs.profile_of(run), FOLDER / name, with_graph=name.startswith("pair"))
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .api.advice import Advice
     from .api.capturing import Capture, capture, keras_callback
     from .api.comparing import Diff, diff
+    from .api.example import example_path
     from .api.executor_dump import ExecutorDump, load_executor_dump
     from .api.loading import load, runs
     from .api.profile import Profile
@@ -63,6 +64,7 @@ __all__ = [
     "TreeTable",
     "capture",
     "diff",
+    "example_path",
     "format_tensor",
     "keras_callback",
     "load",
@@ -97,6 +99,7 @@ _HOMES = {
     "TreeTable": "widgets.tree_table",
     "capture": "api.capturing",
     "diff": "api.comparing",
+    "example_path": "api.example",
     "format_tensor": "api.tensors",
     "keras_callback": "api.capturing",
     "load": "api.loading",

@@ -96,10 +96,10 @@ class TfprofMagics(Magics):
         # A regex's {2} is no expression.
         return word if re.search(r"\{[\d,]+\}", word) else type(word)(self.shell.var_expand(word))
 
-    def _run(self, request: Request) -> None:
+    def _run(self, request: Request, keeps_profile: bool = False) -> None:
         outcome = self._session.run(request)
         if "out" in request.flags:
-            self.shell.user_ns[request.flags["out"]] = outcome.value
+            self.shell.user_ns[request.flags["out"]] = self._session.profile if keeps_profile else outcome.value
         _show(outcome)
         if outcome.failure:
             raise ProfileError(outcome.failure)
@@ -116,7 +116,7 @@ class TfprofMagics(Magics):
         finally:
             try:  # whatever goes wrong here must not take the place of the cell's own error
                 request.sources = [capture.stop()]
-                self._run(request)
+                self._run(request, keeps_profile=True)
             except ProfileError as error:
                 print(printable(str(error)), file=sys.stderr)
 

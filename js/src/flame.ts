@@ -56,6 +56,7 @@ export function flame(source: Source<FlameState>): HTMLElement {
   const plot = h("div", { class: "tfp-flame", role: "group", "aria-label": "Flame graph" });
   const status = h("div", { class: "tfp-status tfp-text" });
   const command = h("div");
+  const found = h("span", { "aria-live": "polite" });
   const value = (frame: number) => state.values[frame] ?? 0;
   const percent = (amount: number) => `${((100 * amount) / value(0)).toFixed(1)}%`;
   const isFound = (frame: number) => wanted !== "" && (state.names[frame] ?? "").toLowerCase().includes(wanted);
@@ -70,8 +71,9 @@ export function flame(source: Source<FlameState>): HTMLElement {
     return `${name}: ${state.texts[frame]}${state.tints ? "" : ` (${percent(value(frame))})`}`;
   };
 
+  const hint = () => (state.leftOut ? `${HINT} The ${state.leftOut.toLocaleString()} smallest are left out.` : HINT);
   const summary = () => {
-    if (!wanted) return state.leftOut ? `${HINT} The ${state.leftOut.toLocaleString()} smallest are left out.` : HINT;
+    if (!wanted) return "";
     let [count, amount, coveredUntil] = [0, 0, 0];
     for (let frame = 1; frame < state.names.length; frame++) {
       if (!isFound(frame)) continue;
@@ -98,7 +100,6 @@ export function flame(source: Source<FlameState>): HTMLElement {
         value: frame,
         style: `${place};--fill:color-mix(in srgb, ${colour}, var(--panel))`,
         title: describe(frame),
-        "aria-label": describe(frame),
         tabindex: width < 0.02 ? -1 : null,
         "data-dim": isAbove || (wanted !== "" && !isFound(frame)),
         "data-found": isFound(frame),
@@ -128,7 +129,8 @@ export function flame(source: Source<FlameState>): HTMLElement {
     }
     plot.style.height = `${(deepest + 1) * ROW_PX}px`;
     put(plot, ...bars);
-    return put(status, summary());
+    put(found, summary());
+    return put(status, hint());
   };
   const zoom = (frame: number) => {
     zoomed = frame;
@@ -145,7 +147,7 @@ export function flame(source: Source<FlameState>): HTMLElement {
   const set = (traits: object) => void source.request("set", traits);
   const pickers = state.pickers.map(([trait, label]) => picker(label, (chosen) => set({ [trait]: chosen })));
   const step = stepPicker("mean", (chosen) => set({ step: chosen }));
-  plot.addEventListener("pointerleave", () => state.names.length && put(status, summary()));
+  plot.addEventListener("pointerleave", () => state.names.length && put(status, hint()));
   source.watch((next) => {
     [state, layout, zoomed] = [next, layOut(next), 0];
     for (const [at, [, , chosen, options]] of state.pickers.entries()) pickers[at]?.show(chosen, options);
@@ -154,6 +156,13 @@ export function flame(source: Source<FlameState>): HTMLElement {
     put(command, state.command && !source.isOffline && copyable(state.command));
     draw();
   });
-  const controls = toolbar(search.element, ...[...pickers, step].map((each) => each.element), spacer(), reset, showOps);
+  const controls = toolbar(
+    search.element,
+    found,
+    ...[...pickers, step].map((each) => each.element),
+    spacer(),
+    reset,
+    showOps,
+  );
   return h("div", {}, controls, h("div", { class: "tfp-flame-frame" }, plot), status, command);
 }

@@ -8,8 +8,8 @@ export interface Column {
   numeric: boolean;
   path: boolean;
   diverging: boolean;
-  /** The length of the longest text among the first rows. */
-  chars: number;
+  /** The longest text among the first rows. */
+  longest: string;
 }
 
 export interface Row {
@@ -54,8 +54,7 @@ function textWidth(text: string, weight: number): number {
 
 /** A column's least width. The first text column also takes whatever room is left. */
 export function naturalWidth(column: Column, isFlexible: boolean, isSorted: boolean): number {
-  const content =
-    clamp(column.chars, 5, isFlexible ? 30 : 22) * (column.numeric ? 0.92 * textWidth("0", 400) : CHAR_PX) + 20;
+  const content = clamp(textWidth(column.longest, 400) + 20, 56, isFlexible ? 240 : 200);
   return Math.ceil(Math.max(content, textWidth(column.title.slice(0, 24), 600) + (isSorted ? 32 : 18)));
 }
 

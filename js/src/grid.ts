@@ -141,7 +141,7 @@ export class Grid {
   }
 
   private layOut(): void {
-    const flexible = this.state.columns.find((column) => !column.numeric && (column.path || column.chars > 8));
+    const flexible = this.state.columns.find((column) => !column.numeric && (column.path || column.longest.length > 8));
     let least = 0;
     const tracks = this.state.columns.map((column) => {
       const chosen = this.widths.get(column.key);

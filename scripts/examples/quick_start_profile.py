@@ -1,4 +1,4 @@
-"""Record notebooks/data/cnn: a real Keras fit whose input pipeline augments images in Python.
+"""Record notebooks/data/cnn and the package's example: a real Keras fit whose input pipeline augments images in Python.
 
 Run: python -m scripts.examples.quick_start_profile
 """
@@ -42,7 +42,9 @@ def augment(images: Any, labels: Any) -> Any:
 
 def main() -> None:
     layers = [keras.Input((32, 32, 3)), Block(16, name="block_a"), Block(32, name="block_b"), keras.layers.Flatten()]
-    model = keras.Sequential([*layers, keras.layers.Dense(64, "relu", name="hidden"), keras.layers.Dense(10, name="logits")], name="cnn")
+    model = keras.Sequential(
+        [*layers, keras.layers.Dense(64, "relu", name="hidden"), keras.layers.Dense(10, name="logits")], name="cnn"
+    )
     model.compile("sgd", keras.losses.SparseCategoricalCrossentropy(from_logits=True), jit_compile=False)
     random = np.random.default_rng(0)
     examples = random.random((64 * 12, 32, 32, 3), np.float32), random.integers(10, size=64 * 12)
@@ -50,6 +52,7 @@ def main() -> None:
     with tw.capture() as run:
         model.fit(data, verbose=0, shuffle=False)
     save_portably(run.profile, ROOT / "notebooks/data/cnn", compress=False)
+    save_portably(run.profile, ROOT / "tfprof_widgets/example")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,9 @@ def run(costs, steps=20, jitter=0.02):
 
 def test_verdicts_see_through_renumbering():
     before = run({"m/dense/MatMul": 100, "m/dense_1/MatMul": 100, "m/conv/x": 100, "m/old/x": 30, "adam/mul": 50})
-    after = run({"m_1/dense_2/MatMul": 110, "m_1/dense_3/MatMul": 200, "m_1/conv/x": 40, "m_1/new/x": 20, "adam_1/mul": 50}, 30)
+    after = run(
+        {"m_1/dense_2/MatMul": 110, "m_1/dense_3/MatMul": 200, "m_1/conv/x": 40, "m_1/new/x": 20, "adam_1/mul": 50}, 30
+    )
     result = tw.diff(before, after)
     assert list(by_name(result.layers, "verdict").items()) == [
         ("m_1/dense_3", "slower"),
@@ -43,7 +45,11 @@ def test_verdicts_see_through_renumbering():
     ("before", "after", "expected"),
     [
         ({"m/d_9": 1, "m/d_10": 2}, {"m/d_11": 1, "m/d_12": 2}, ["m/d_11", "m/d_12"]),
-        ({"m/block_1": 1, "m/block_2": 1, "m/block_3": 1}, {"m/block_1": 1, "m/block_3": 1}, ["m/block_1", "m/block_2", "m/block_3"]),
+        (
+            {"m/block_1": 1, "m/block_2": 1, "m/block_3": 1},
+            {"m/block_1": 1, "m/block_3": 1},
+            ["m/block_1", "m/block_2", "m/block_3"],
+        ),
         ({"m/d": 5, "m/d_1": 7}, {"m/d": 5, "m/d_1": 6, "m/d_2": 7}, ["m/d", "m/d_2"]),
         ({"m/d": 5, "m/d_1": 6, "m/d_2": 7}, {"m/d": 5, "m/d_1": 7}, ["m/d", "m/d_1 (before)", "m/d_1"]),
         ({"small/a": 1, "small/b": 1}, {"large/a": 1, "large/b": 1}, ["large/a", "large/b"]),
@@ -55,7 +61,9 @@ def test_matching(before, after, expected):
 
 def test_a_change_within_the_spread_of_the_steps_is_none():
     costs = {"m/a/x": 100, "m/b/x": 100}
-    assert tw.diff(run(costs, 6, 0.95), run({**costs, "m/a/x": 140}, 7, 0.95)).layers["verdict"].tolist() == ["same"] * 2
+    assert (
+        tw.diff(run(costs, 6, 0.95), run({**costs, "m/a/x": 140}, 7, 0.95)).layers["verdict"].tolist() == ["same"] * 2
+    )
 
 
 def test_everything_twice_as_slow_is_no_drift():
@@ -72,10 +80,10 @@ def test_too_few_steps_are_said():
 
 def test_recorded_pairs():
     first, twin, doubled = map(recorded, ("pair_first", "pair_twin", "pair_doubled"))
-    assert set(tw.diff(first, twin).layers["verdict"]) == {"same"}
-    layers = tw.diff(first, doubled).layers.query("kind == 'layer' and verdict == 'slower'")
-    assert all("planted" in name for name in layers["name"])
-    assert tw.diff(first, doubled).layers.query("kind == 'layer'")["name"].str.contains("planted").iloc[0]
+    assert set(tw.diff(first, twin).layers.query("kind == 'layer'")["verdict"]) == {"same"}
+    layers = tw.diff(first, doubled).layers.query("kind == 'layer'")
+    assert layers["name"].iloc[0].endswith("/planted")
+    assert layers["verdict"].tolist() == ["slower"] + ["same"] * (len(layers) - 1)
 
 
 def test_ticks_compare_with_ticks_only():
@@ -83,7 +91,10 @@ def test_ticks_compare_with_ticks_only():
         return f"CONV_2D took {ticks} ticks (0 ms).\nSOFTMAX took 50 ticks (0 ms).\n".encode() * 3
 
     ops = tw.diff(log(1000), log(800)).ops
-    assert ops[["before_ticks", "after_ticks", "delta_ticks", "verdict"]].to_numpy().tolist() == [[1000, 800, -200, "faster"], [50, 50, 0, "same"]]
+    assert ops[["before_ticks", "after_ticks", "delta_ticks", "verdict"]].to_numpy().tolist() == [
+        [1000, 800, -200, "faster"],
+        [50, 50, 0, "same"],
+    ]
     assert ops["before_us"].isna().all()
     with pytest.raises(tw.ProfileError, match="only ticks.*ticks_per_second"):
         tw.diff(log(1), run({"a": 1}))

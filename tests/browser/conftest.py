@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.browser.lab import Notebook, jupyter_server
 from tests.support import require
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=45_000)
 
 
 def pytest_collection_modifyitems(items):

@@ -36,6 +36,9 @@ def jupyter_server(folder, python=sys.executable, from_checkout=True):
         path = folder / "settings" / f"{plugin}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values))
+    if from_checkout:
+        (folder / "data/labextensions").mkdir(parents=True)
+        (folder / "data/labextensions/tfprof-widgets-lab").symlink_to(ROOT / "tfprof_widgets/labextension")
     token = secrets.token_hex(16)
     environment = {
         **os.environ,

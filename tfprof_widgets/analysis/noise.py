@@ -23,10 +23,10 @@ class Effect(NamedTuple):
 
 # Whole layers drift by about 14% between identical runs. A microcontroller's ticks hardly vary.
 LAYER_EFFECT, OP_EFFECT, TICK_EFFECT, STEP_EFFECT = (
-    Effect(1.3, 0.02),
-    Effect(1.3, 0.005),
+    Effect(1.35, 0.02),
+    Effect(1.35, 0.005),
     Effect(1.05, 0.001),
-    Effect(1.15, 0),
+    Effect(1.2, 0),
 )
 
 
@@ -47,12 +47,14 @@ def verdicts(before: Floats, after: Floats, effect: Effect) -> Array:
     """`slower`, `faster` or `same` for rows of values by step."""
     if not len(before):
         return np.zeros(0, object)
-    old, new = np.median(before, axis=1), np.median(after, axis=1)
+    # Other work on the machine only ever adds time, so the lower quartile is steadier than the median.
+    old, new = np.percentile(before, 25, axis=1), np.percentile(after, 25, axis=1)
     drift = _drift(old, new) if effect is not TICK_EFFECT else 1
     is_real = is_beyond_noise(before, after) & (np.abs(new - old) >= effect.share * max(old.sum(), new.sum()))
-    rises = after.mean(axis=1) > before.mean(axis=1)
-    is_slower = is_real & rises & (new > old * effect.ratio * max(drift, 1))
-    is_faster = is_real & ~rises & (new < old / effect.ratio * min(drift, 1))
+    # The means, which the tables show, must go the same way, and at least half as far.
+    old_mean, new_mean, least = before.mean(axis=1), after.mean(axis=1), effect.ratio**0.5
+    is_slower = is_real & (new > old * effect.ratio * max(drift, 1)) & (new_mean > old_mean * least * max(drift, 1))
+    is_faster = is_real & (new < old / effect.ratio * min(drift, 1)) & (new_mean < old_mean / least * min(drift, 1))
     return np.select([is_slower, is_faster], ["slower", "faster"], "same").astype(object)
 
 

@@ -17,7 +17,7 @@ from ..analysis.step_finding import complete_steps
 from ..model import schema
 from ..model.errors import ProfileError, ProfileWarning, listing
 from ..model.recording import Host, Reading, Recording
-from ..readers import folders, run_files
+from ..readers import folders
 from ..readers.formats import FORMATS, KINDS, Kind, ReadOptions, identify, kinds_named
 from ..readers.source import Location, Part, Source, location_of, open_source
 from ..readers.tensors import holds_tensors
@@ -103,7 +103,7 @@ def runs(logdir: Any) -> pd.DataFrame:
     found = folders.find_runs(root)
     if not found:
         raise ProfileError(f"{root.address}: no runs here. TensorFlow writes each to plugins/profile/<time>/.")
-    rows = [(run.name, run.time, *run_files.host_files(run), run.folder.address) for run in reversed(found)]
+    rows = [(run.name, run.time, *folders.host_files(run), run.folder.address) for run in reversed(found)]
     return schema.conform(pd.DataFrame(rows, columns=list(_RUNS)), _RUNS)
 
 
@@ -167,7 +167,7 @@ class _Inputs:
 
     def unopened_hosts(self) -> set[Location]:
         """Files that are one of several hosts by their name. Only their workers need to open them."""
-        named = {file for file in self.files if isinstance(file, Location) and run_files.is_xspace_name(file.name)}
+        named = {file for file in self.files if isinstance(file, Location) and folders.is_xspace_name(file.name)}
         return named if len(named) > 1 and any(kind.format == "xplane" for kind in self.kinds) else set()
 
 

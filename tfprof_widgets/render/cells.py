@@ -52,6 +52,7 @@ _PLAIN_KEYS = frozenset(
         "ticks",
         "verdict",
         "change",
+        "tag",
         "steps",
         "function",
         "label",

@@ -71,7 +71,8 @@ class KernelWidget(anywidget.AnyWidget):
             if name in traits:
                 setattr(self, name, traits.pop(name))
         self._shown = self._describe()  # before the comm opens, so that the first paint needs no request
-        self.observe(self._on_trait_change, self._settable)
+        if self._settable:  # an empty list would observe every trait
+            self.observe(self._on_trait_change, self._settable)
         if not _OFFLINE.get():
             super().__init__(**traits)
             self.on_msg(self._answer)

@@ -43,7 +43,7 @@ class Grid:
                     "numeric": is_number(sample),
                     "path": key in _PATH_KEYS,
                     "diverging": key.startswith("delta_"),
-                    "chars": max(map(len, cell_texts(key, sample)), default=0),
+                    "longest": max(cell_texts(key, sample), key=len, default="")[:60],
                 }
             )
         return described

@@ -20,7 +20,6 @@ from .grid import WINDOW_ROWS, Grid
 _SEARCHED = ["label", "name", "dtype"]
 # Columns stay in place while they fill, and have room for the rows further down.
 _LEAST_CHARS = {**dict.fromkeys(("min", "max", "mean", "std"), 9), "shape": 8, "bytes": 7}
-_DIGIT_WIDTH = 1.2  # in the average letters that the grid counts in
 _BADGE_CHARS = 8
 
 
@@ -75,10 +74,10 @@ class TensorList:
         for column in columns:
             key = column["key"]
             chars = max(map(len, list_texts(key, view.column(key, slice(WINDOW_ROWS)))), default=0)
-            column["chars"] = max(chars, _LEAST_CHARS.get(key, 0)) * _DIGIT_WIDTH
+            column["longest"] = "0" * min(max(chars, _LEAST_CHARS.get(key, 0)), 60)
             if key == "name":
                 column.update(title="Key", path=False)
-        columns[0]["chars"] += _BADGE_CHARS
+        columns[0]["longest"] += "0" * _BADGE_CHARS
         places = np.flatnonzero(view.column("name", slice(None)) == selected.name)
         is_all = len(view.rows) == len(self.tensors)
         return {

@@ -12,9 +12,8 @@ from .events import as_signed
 from .names import type_from_path
 from .planes import Space
 
+Op = tuple[str, str]  # name and type
 _PROGRAM_NAME = re.compile(r"(.*)\((\d{1,20})\)", re.DOTALL)
-_PRODUCTS = (b"convolution", b"dot")
-_MOST_HOPS = 4
 _INSTRUCTION_NUMBER = re.compile(r"(\.(\d+|clone))+$")
 
 
@@ -24,7 +23,7 @@ class Programs:
     def __init__(self, space: Space) -> None:
         self.warnings: list[str] = []
         self._encoded: dict[int | str, bytes] = {}
-        self._decoded: dict[int | str, dict[str, tuple[str, str]]] = {}
+        self._decoded: dict[tuple[int | str, bool], dict[str, Op]] = {}
         for plane in space.planes:
             for event_type in plane.types if plane.name == "/host:metadata" else ():
                 encoded = event_type.stats.get("Hlo Proto")
@@ -33,28 +32,33 @@ class Programs:
                     for key in (match[1], as_signed(int(match[2]))) if match else (event_type.name,):
                         self._encoded[key] = encoded
 
-    def op_of(self, program_id: int, module: str, instruction: str) -> tuple[str, str] | None:
-        """The name and type of the op behind an instruction, if its program is stored and says."""
+    def op_of(self, program_id: int, module: str, instruction: str, inherit: bool = False) -> Op | None:
+        """The name and type of the op behind an instruction, if its program is stored and says.
+
+        XProf does not `inherit`, so on the devices that it reads, we do not either.
+        """
         key = program_id if program_id in self._encoded else module
         if key not in self._encoded:
             return None
-        if key not in self._decoded:
+        if (key, inherit) not in self._decoded:
             try:
-                self._decoded[key] = _ops_by_instruction(parse("HloProto", self._encoded[key]).hlo_module)
+                program = parse("HloProto", self._encoded[key]).hlo_module
+                ops = _ops_by_instruction(program)
+                self._decoded[key, inherit] = _inherited_ops(program, ops) if inherit else ops
             except MalformedError:
-                self._decoded[key] = {}
+                self._decoded[key, inherit] = {}
                 self.warnings.append(f"the stored XLA program {module or key} is damaged, so its ops keep XLA's names")
-        return self._decoded[key].get(instruction)
+        return self._decoded[key, inherit].get(instruction)
 
 
-def as_own_op(instruction: str) -> tuple[str, str]:
+def as_own_op(instruction: str) -> Op:
     """An instruction that leads back to no op stands as one itself."""
     return instruction, _INSTRUCTION_NUMBER.sub("", instruction[:200]) or instruction
 
 
-def _ops_by_instruction(module: Any) -> dict[str, tuple[str, str]]:
+def _ops_by_instruction(module: Any) -> dict[str, Op]:
     ops = {}
-    last_op_in: dict[int, tuple[str, str]] = {}
+    last_op_in: dict[int, Op] = {}
     for computation in module.computations:  # callees come before their callers
         for instruction in computation.instructions:
             name = decode_name(instruction.metadata.op_name)
@@ -67,36 +71,28 @@ def _ops_by_instruction(module: Any) -> dict[str, tuple[str, str]]:
                 continue
             if op[0]:
                 ops[decode_name(instruction.name)] = last_op_in[computation.id] = op
-    return ops | _rewritten_products(module, ops)
+    return ops
 
 
-def _rewritten_products(module: Any, ops: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
-    """XLA drops the origin of a convolution that it rewrites. The transpose that it puts after it keeps it."""
-    bodies = {computation.id: computation.instructions for computation in module.computations}
-
-    def body_of(instruction: Any) -> Any:
-        return (
-            bodies.get(instruction.called_computation_ids[0], ())
-            if instruction.opcode == b"fusion" and instruction.called_computation_ids
-            else ()
-        )
-
-    found = {}
-    for instructions in bodies.values():
-        for start in (each for each in instructions if decode_name(each.name) not in ops):
-            if not any(each.opcode in _PRODUCTS for each in (start, *body_of(start))):
+def _inherited_ops(module: Any, own: dict[str, Op]) -> dict[str, Op]:
+    """XLA drops the origin of what it rewrites or expands. The instruction that takes its result keeps it."""
+    inherited = {}
+    parameters: dict[tuple[int, int], Op] = {}  # by computation and number
+    for computation in module.computations:
+        feeds: dict[int, Op] = {}
+        for instruction in reversed(computation.instructions):
+            name = decode_name(instruction.name)
+            is_input = instruction.opcode == b"parameter"
+            op = feeds.get(instruction.id) if is_input else own.get(name) or feeds.get(instruction.id)
+            if op is None or op[0].startswith("XLA_"):  # the program's own arguments and results
                 continue
-            at, among = start, instructions
-            for _ in range(_MOST_HOPS):
-                user = next((each for each in among if at.id in each.operand_ids), None)
-                if user is None:
-                    break
-                slot = list(user.operand_ids).index(at.id)
-                inner = [
-                    each for each in body_of(user) if each.opcode == b"parameter" and each.parameter_number == slot
-                ]
-                at, among = (inner[0], body_of(user)) if inner else (user, among)
-                if not inner and decode_name(user.name) in ops:
-                    found[decode_name(start.name)] = ops[decode_name(user.name)]
-                    break
-    return found
+            inherited[name] = op
+            if is_input:
+                parameters[computation.id, instruction.parameter_number] = op
+            body = (
+                instruction.called_computation_ids[0]
+                if instruction.opcode == b"fusion" and instruction.called_computation_ids
+                else -1
+            )
+            feeds |= {operand: parameters.get((body, slot), op) for slot, operand in enumerate(instruction.operand_ids)}
+    return inherited | own

@@ -67,7 +67,7 @@ def _label_by_stats(plane: Plane, line: Line, label: Ints, is_memory: Ints, make
         name = types[type_code].name
         if name != texts[hlo_op]:  # an event about the instruction, such as its launch or its end
             return Label(name, Role.WRAPPER)
-        op = maker.programs.op_of(program_id, texts[module], name) or as_own_op(name)
+        op = maker.programs.op_of(program_id, texts[module], name, inherit=True) or as_own_op(name)
         return Label(op[0], Role.OP, op[1], kernel=name)
 
     def claimed(type_code: int, tf_op: int) -> Label:
