@@ -96,7 +96,7 @@ def test_ticks_compare_with_ticks_only():
         [50, 50, 0, "same"],
     ]
     assert ops["before_us"].isna().all()
-    with pytest.raises(tw.ProfileError, match="only ticks.*ticks_per_second"):
+    with pytest.raises(tw.ProfileError, match=r"only ticks.*ticks_per_second"):
         tw.diff(log(1), run({"a": 1}))
 
 

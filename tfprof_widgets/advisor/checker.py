@@ -50,6 +50,7 @@ class Checker:
 
     @property
     def name(self) -> str:
+        """What its findings are listed under."""
         return type(self).__name__
 
     def check(self, profile: Any) -> Iterable[Finding]:

@@ -47,7 +47,7 @@ class MemoryUse:
         held = largest_first.agg(
             held_bytes=("bytes", "sum"), **({"shape": ("shape", "first")} if "shape" in past else {})
         )
-        held = held[held["held_bytes"] > 0].reset_index().replace({"name": {"": "(no op)"}, "shape": {"": None}})
+        held = held[held["held_bytes"] > 0].reset_index().replace("", np.nan).fillna({"name": "(no op)"})
         if (earlier := int(self.in_use[row] - held["held_bytes"].sum())) > 0:
             held = pd.concat([held, pd.DataFrame({"name": [HELD_BEFORE], "held_bytes": [earlier]})])
         return held.sort_values("held_bytes", ascending=False, kind="stable", ignore_index=True)

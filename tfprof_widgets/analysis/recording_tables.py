@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import pandas as pd
 
 from ..model import schema
@@ -14,17 +12,10 @@ from ..model.trace import Trace
 from . import tables
 
 
-def reduce_host(name: str, trace: Trace, fetch: Callable[[], Trace] | None = None) -> Host:
-    """The tables of `trace`. With `fetch`, which reads it again, the trace itself is not kept."""
+def reduce_host(name: str, trace: Trace) -> Host:
     totals = tables.label_totals(trace)
     steps = trace.steps.assign(start_us=trace.steps["start_us"] + trace.origin_us)
-    return Host(
-        name,
-        tables.op_table(totals, name),
-        tables.kernel_table(totals, name),
-        steps,
-        fetch or (lambda: trace),
-    )
+    return Host(name, tables.op_table(totals, name), tables.kernel_table(totals, name), steps, lambda: trace)
 
 
 def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -79,7 +70,16 @@ def kernels(recording: Recording) -> pd.DataFrame:
 
 
 def events(recording: Recording) -> pd.DataFrame:
-    return tables.event_table([(host.name, host.trace()) for host in recording.hosts])
+    """One host's trace is in memory at a time."""
+    frames = [tables.event_table(host.name, host.trace()) for host in recording.hosts]
+    frames = [frame for frame in frames if len(frame)] or frames[:1]
+    if len(frames) == 1:
+        return frames[0]
+    for column in frames[0].select_dtypes("category"):
+        names = pd.Index(sorted({name for frame in frames for name in frame[column].cat.categories}), dtype=schema.TEXT)
+        for frame in frames:
+            frame[column] = frame[column].cat.set_categories(names)
+    return pd.concat(frames, ignore_index=True)
 
 
 def steps(recording: Recording) -> pd.DataFrame:

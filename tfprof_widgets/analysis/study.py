@@ -78,6 +78,11 @@ class Study:
     def is_timed(self) -> bool:
         return bool(self.ops["self_us"].notna().any())
 
+    @property
+    def has_start_times(self) -> bool:
+        lanes = self.trace.lanes
+        return self.is_timed and any(len(lane.start_us) and np.isfinite(lane.start_us).all() for lane in lanes)
+
     def host_named(self, name: str) -> Host:
         by_name = {host.name: host for host in self.recording.hosts}
         if name not in by_name:

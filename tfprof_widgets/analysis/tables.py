@@ -97,47 +97,44 @@ def op_spans(trace: Trace) -> Iterator[tuple[Lane, Mask]]:
             yield lane, is_op
 
 
-def event_table(traces: Sequence[tuple[str, Trace]]) -> pd.DataFrame:
+def event_table(host: str, trace: Trace) -> pd.DataFrame:
     """A row per execution of an op, lane by lane. Built a column at a time, to keep memory low."""
-    spans = [(host, trace, lane, is_op) for host, trace in traces for lane, is_op in op_spans(trace)]
+    spans = list(op_spans(trace))
     if not spans:
         return schema.empty(schema.EVENTS)
-    counts = [int(is_op.sum()) for *_, is_op in spans]
+    counts = [int(is_op.sum()) for _, is_op in spans]
 
-    def joined(values_of: Callable[[Trace, Lane, Mask], Array], dtype: type) -> Array:
+    def joined(values_of: Callable[[Lane, Mask], Array], dtype: type) -> Array:
         column: Array = np.empty(sum(counts), dtype)
-        for (_, trace, lane, is_op), end, count in zip(spans, np.cumsum(counts), counts, strict=True):
-            column[end - count : end] = values_of(trace, lane, is_op)
+        for (lane, is_op), end, count in zip(spans, np.cumsum(counts), counts, strict=True):
+            column[end - count : end] = values_of(lane, is_op)
         return column
 
     def by_label(field: str) -> pd.Categorical[Any]:
         names: dict[str, int] = {}
-        codes = {id(trace): _op_codes(trace, field, names) for _, trace in traces}
-        column = joined(lambda trace, lane, is_op: codes[id(trace)][lane.label[is_op]], np.int32)
-        return _categorical(column, list(names))
+        codes = _op_codes(trace, field, names)
+        return _categorical(joined(lambda lane, is_op: codes[lane.label[is_op]], np.int32), list(names))
 
     def by_lane(values: list[str]) -> pd.Categorical[Any]:
         return pd.Categorical(values).repeat(counts)
 
     def figure(name: str) -> pd.arrays.IntegerArray:
-        values = joined(lambda _, lane, is_op: lane.figures[name][is_op], np.int64)
+        values = joined(lambda lane, is_op: lane.figures[name][is_op], np.int64)
         return pd.arrays.IntegerArray(values, np.zeros(len(values), bool))
 
-    step = joined(_step_numbers, np.int64)
+    step = joined(lambda lane, is_op: _step_numbers(trace, lane, is_op), np.int64)
     columns: dict[str, object] = {
         "name": by_label("name"),
         "op_type": by_label("op_type"),
-        "host": by_lane([host for host, *_ in spans]),
-        "device": by_lane([lane.device for _, _, lane, _ in spans]),
-        "thread": by_lane([lane.thread for _, _, lane, _ in spans]),
+        "host": by_lane([host] * len(spans)),
+        "device": by_lane([lane.device for lane, _ in spans]),
+        "thread": by_lane([lane.thread for lane, _ in spans]),
         "step": pd.arrays.IntegerArray(step, step == _NO_STEP),
-        "start_us": joined(lambda trace, lane, is_op: lane.start_us[is_op] + trace.origin_us, np.float64),
-        "duration_us": joined(lambda _, lane, is_op: lane.duration_us[is_op], np.float64),
-        "self_us": joined(lambda _, lane, is_op: lane.self_us[is_op], np.float64),
+        "start_us": joined(lambda lane, is_op: lane.start_us[is_op] + trace.origin_us, np.float64),
+        "duration_us": joined(lambda lane, is_op: lane.duration_us[is_op], np.float64),
+        "self_us": joined(lambda lane, is_op: lane.self_us[is_op], np.float64),
+        **{name: figure(name) for name in _EVENT_FIGURES if all(name in lane.figures for lane, _ in spans)},
     }
-    for name in _EVENT_FIGURES:
-        if all(name in lane.figures for _, _, lane, _ in spans):
-            columns[name] = figure(name)
     return pd.DataFrame(columns, copy=False)
 
 

@@ -93,7 +93,7 @@ class Profile:
 
     def events_of(self, host: str) -> pd.DataFrame:
         """The `events` of one host, without reading those of the others."""
-        return event_table([(host, self._study.host_named(host).trace())])
+        return event_table(host, self._study.host_named(host).trace())
 
     def ticks_per_tag(self) -> pd.Series[int]:
         """For a TFLite Micro log: the total ticks of each tag, in order of first appearance."""

@@ -78,7 +78,8 @@ class Description:
         absorbed = {id(each) for op in ops for each in op.fused}
         forward: dict[str, FlatOp] = {}
         for op in (op for op in ops if not is_backward(op.name)):
-            forward["/".join(path := scope_path(op.name))] = forward["/".join(path[:-1])] = op
+            path = scope_path(op.name)
+            forward["/".join(path)] = forward["/".join(path[:-1])] = op
         for op in ops:
             layer = self._layer_of([op, *op.fused][-1])
             types = [LAYER_TYPE + layer] if layer else []

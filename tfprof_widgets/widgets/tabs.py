@@ -77,7 +77,7 @@ def tabs_of(subject: Subject) -> dict[str, Page]:
         "steps": (len(study.steps) > 0, Page("Steps", lambda: StepView(profile))),
         "layers": (has_scopes and recording.format != "tflite-benchmark", Page("Layers", lambda: LayerTable(profile))),
         "kernels": (len(study.kernels) > 0, Page("Kernels", lambda: TidyTable(study.kernels, sort_by="total_us"))),
-        "timeline": (study.is_timed and Timeline.can_show(study), Page("Timeline", lambda: Timeline(profile))),
+        "timeline": (study.has_start_times, Page("Timeline", lambda: Timeline(profile))),
         "memory": (has_times, Page("Memory", lambda: MemoryView(profile))),
         "scope": (has_scopes, Page("Scopes", lambda: tree("scope", metrics))),
         "flame": (bool(metrics), Page("Flame graph", lambda: FlameGraph(profile))),

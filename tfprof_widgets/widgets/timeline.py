@@ -14,7 +14,7 @@ from ..analysis import timeline
 from ..analysis.op_kinds import is_input
 from ..analysis.spans import labels_where
 from ..analysis.step_costs import steady_steps, step_bounds
-from ..analysis.study import HasStudy, Study, study_of
+from ..analysis.study import HasStudy, study_of
 from ..model.arrays import Floats
 from ..model.errors import ProfileError
 from ..model.trace import Label, Role
@@ -60,16 +60,12 @@ class Timeline(LinkedWidget):
 
     def __init__(self, profile: HasStudy, **traits: Any) -> None:
         self._study = study_of(profile)
-        if not self.can_show(self._study):
+        if not self._study.has_start_times:
             raise ProfileError("A timeline needs start times, which this profile lacks.")
         self._built_for: tuple[str, bool] | None = None
         self._table: OpTable | None = None
         self._version = 0
         super().__init__(**traits)
-
-    @staticmethod
-    def can_show(study: Study) -> bool:
-        return any(len(lane.start_us) and np.isfinite(lane.start_us).all() for lane in study.trace.lanes)
 
     def _follow(self, table: OpTable) -> None:
         """Share the selection with the op table."""
@@ -107,7 +103,10 @@ class Timeline(LinkedWidget):
             "version": self._version,
             "host": host.name,
             "hosts": [[each.name, printable(each.name)] for each in self._study.recording.hosts],
-            "lanes": [[printable(lane.device), printable(shortened(_THREAD_ID.sub("", lane.thread), 26)), count] for lane, count in lanes],
+            "lanes": [
+                [printable(lane.device), printable(shortened(_THREAD_ID.sub("", lane.thread), 26)), count]
+                for lane, count in lanes
+            ],
             "extent": [0, line.last_us - line.first_us],
             **self._steps(),
             "search": self.search,

@@ -25,6 +25,8 @@ export class HandOverFactory extends ABCWidgetFactory<DocumentWidget> {
   }
 
   protected createNewWidget(context: DocumentRegistry.Context): DocumentWidget {
+    // Lab lists checkpoints for the tab's tooltip, and the server makes their folder to answer.
+    context.listCheckpoints = () => Promise.resolve([]);
     const widget = new DocumentWidget({ content: new Widget(), context });
     void context.ready.then(() => this.open(context.path)).finally(() => widget.dispose());
     return widget;
