@@ -28,16 +28,6 @@ def run_of(folder: Path, hosts: int) -> str:
     return str(run)
 
 
-def result_bytes(run: str) -> int:
-    """The hosts' tables and the joined `.ops`."""
-    profile = tw.load(run)
-    frames = [
-        profile.ops,
-        *(frame for host in profile._study.recording.hosts for frame in (host.ops, host.kernels, host.steps)),
-    ]
-    return sum(int(frame.memory_usage(deep=True).sum()) for frame in frames)
-
-
 def main() -> None:
     from distributed import Client, LocalCluster
 
@@ -55,10 +45,14 @@ def main() -> None:
                         measure(setup, f"ops = (profile := tw.load({run!r}, executor=executor)).ops")
                         for run in (few, many)
                     )
-        size = result_bytes(many)
-    print(f"8 hosts: {small}\n64 hosts: {large}; the result holds {size / 1e6:.0f} MB")
+        size = int(tw.load(many).ops.memory_usage(deep=True).sum())
+    print(f"8 hosts: {small}\n64 hosts: {large}; .ops holds {size / 1e6:.0f} MB")
     report("wall time of 64 hosts over 8", large.wall_s / small.wall_s, at_most=10)
-    report("memory of 64 hosts, less the result, over 8", (large.added_bytes - size) / small.added_bytes, at_most=1.5)
+    report(
+        "memory of 64 hosts over 1.5 times that of 8 plus .ops",
+        large.added_bytes / (1.5 * small.added_bytes + size),
+        at_most=1,
+    )
     print(f"16 hosts: one worker {walls[0]:.2f} s, two {walls[1]:.2f} s")
     report("one worker over two", walls[0] / walls[1], at_least=1.3)
 

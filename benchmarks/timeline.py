@@ -34,6 +34,7 @@ def request_cost(events: int) -> float:
 
 
 def main() -> None:
+    tw.load(tw.example_path()).dashboard()  # leaves the imports out
     small, large = request_cost(100_000), request_cost(5_000_000)
     report("a request on the large trace over one on the small", large / small, at_most=3)
 

@@ -20,6 +20,7 @@ def test_it_still_opens_whole():
     assert layers.loc["cnn/logits", "forward_flops"] == 64 * (2 * 64 * 10 + 10)
     assert "quick_start_profile.py:" in layers.loc["cnn/block_a", "source"]
     assert profile.advise()[0].checker == "InputPipelineChecker"
+    assert profile.ops.set_index("name").loc["cnn/block_a/conv/Relu", "requested_bytes"] >= 12 * 64 * 32 * 32 * 16 * 4
     assert len(tw.MemoryView(profile).holders) > 1
 
 

@@ -51,14 +51,21 @@ def test_a_log_on_standard_input(tfprof):
 
 def test_tensor_values_and_their_limit(tfprof):
     folder = TFPROF / "tensors"
-    words = [f"--graph_path={folder}/graph.pb", f"--checkpoint_path={folder}/checkpoint/model.ckpt", "--max-display-len=8"]
+    words = [
+        f"--graph_path={folder}/graph.pb",
+        f"--checkpoint_path={folder}/checkpoint/model.ckpt",
+        "--max-display-len=8",
+    ]
     out = tfprof(*words, "scope", "-select", "tensor_value", "-show_name_regexes", "float32")[1]
     assert "[[0.12 -],\n...omitted from display" in out
 
 
 def test_a_checkpoint_and_an_executor_dump_open_as_themselves(tfprof):
     assert "bfloat16" in tfprof(TFPROF / "tensors/checkpoint/model.ckpt")[1]
-    assert "pending" in tfprof(ROOT / "notebooks/data/stuck_step.log")[1].lower()
+    assert "hidden/kernel" in tfprof(TFPROF / "keras/saved_model")[1]
+    dump = ROOT / "notebooks/data/stuck_step.log"
+    assert "pending" in tfprof(dump)[1].lower()
+    assert "pending" in tfprof(stdin=dump.read_bytes())[1].lower()
 
 
 @pytest.mark.parametrize(
@@ -125,9 +132,22 @@ def test_completion(line, words):
 
 
 def test_the_prompt_completes_recalls_and_outlives_an_error(tmp_path):
-    environment = {**os.environ, "HOME": str(tmp_path), "PYTHONPATH": str(ROOT), "PROMPT_TOOLKIT_NO_CPR": "1", "TERM": "xterm"}
-    child = pexpect.spawn(sys.executable, ["-m", "tfprof_widgets", str(PROFILE)], env=environment, encoding="utf-8", timeout=90)
-    for keys, answer in (("op -step 9\r", "Did you mean 2"), ("scope -max_d", "-max_depth"), ("\t 1\r", "_TFProfRoot"), ("\x1b[A\r", "_TFProfRoot")):
+    environment = {
+        **os.environ,
+        "HOME": str(tmp_path),
+        "PYTHONPATH": str(ROOT),
+        "PROMPT_TOOLKIT_NO_CPR": "1",
+        "TERM": "xterm",
+    }
+    child = pexpect.spawn(
+        sys.executable, ["-m", "tfprof_widgets", str(PROFILE)], env=environment, encoding="utf-8", timeout=90
+    )
+    for keys, answer in (
+        ("op -step 9\r", "Did you mean 2"),
+        ("scope -max_d", "-max_depth"),
+        ("\t 1\r", "_TFProfRoot"),
+        ("\x1b[A\r", "_TFProfRoot"),
+    ):
         if not keys.startswith("\t"):
             child.expect("tfprof>")
         child.send(keys)

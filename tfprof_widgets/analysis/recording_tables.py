@@ -15,7 +15,12 @@ from . import tables
 def reduce_host(name: str, trace: Trace) -> Host:
     totals = tables.label_totals(trace)
     steps = trace.steps.assign(start_us=trace.steps["start_us"] + trace.origin_us)
-    return Host(name, tables.op_table(totals, name), tables.kernel_table(totals, name), steps, lambda: trace)
+    ops = tables.op_table(totals, name)
+    if len(memory := trace.signals.memory):
+        # A memory event names its op but not the row, so it goes to the first: the accelerator's, if there is one.
+        names = ops.sort_values("placement", kind="stable")["name"].drop_duplicates()
+        ops["requested_bytes"] = names.map(memory.groupby("name")["requested_bytes"].sum()).astype("Int64")
+    return Host(name, ops, tables.kernel_table(totals, name), steps, lambda: trace)
 
 
 def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -31,9 +36,10 @@ def ops(recording: Recording, step: int | None = None) -> pd.DataFrame:
         frame = _stacked(
             [tables.op_table(tables.label_totals(host.trace(), step), host.name) for host in recording.hosts]
         )
-    frame = tables.by_falling(frame, "self_us", "ticks")
     if recording.graph:
-        frame = _with_graph(frame, recording.graph, recording, is_whole=step is None)
+        frame = _with_graph(
+            tables.by_falling(frame, "self_us", "ticks"), recording.graph, recording, is_whole=step is None
+        )
     return tables.by_falling(frame, "self_us", "ticks", "params")
 
 

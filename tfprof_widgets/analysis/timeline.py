@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from ..model.trace import Lane, Role, Trace
 
 _MOST_LEVELS = 24
 _MOST_TO_UNTANGLE = 200_000
+_GRID_CELLS = 1 << 16
+_GRID_FROM = 10_000
 _ROUNDING_US = 1e-4
 ITEM_COLUMNS = ("row", "start_us", "end_us", "count", "label", "marked")
 
@@ -29,18 +32,36 @@ class Row:
     reach: Floats  # the latest end so far
     marked_before: Ints | None = None
 
+    @cached_property
+    def _grid(self) -> Ints:
+        """The first span at or after each of evenly spaced times."""
+        return self.start.searchsorted(np.linspace(self.start[0], self.start[-1], _GRID_CELLS + 1)).astype(np.int32)
+
+    def _bucket_starts(self, first_us: float, last_us: float, width: float, low: int, high: int) -> Ints:
+        """Among many spans the buckets snap to the grid, which saves searching and keeps them still while panning."""
+        cell = (self.start[-1] - self.start[0]) / _GRID_CELLS
+        if high - low < _GRID_FROM or not 0 < 4 * cell <= width:
+            return low + self.start[low:high].searchsorted(
+                first_us + width * np.arange(round((last_us - first_us) / width) if width else 0)
+            )
+        stride = int(np.ceil(width / cell))
+        first, last = (max(0, int((time - self.start[0]) / cell)) for time in (first_us, last_us))
+        return self._grid[first // stride * stride : last + 1 : stride]
+
     def items(self, first_us: float, last_us: float, buckets: int) -> Floats:
         """Each span in the window, alone or with the others that start in its bucket. Columns: ITEM_COLUMNS[1:]."""
         low, high = int(self.reach.searchsorted(first_us)), int(self.start.searchsorted(last_us, "right"))
         if high - low <= buckets:
             cuts = np.arange(low, max(low, high) + 1)
         else:
-            edges = np.linspace(first_us, last_us, buckets + 1)
-            cuts = low + self.start[low:high].searchsorted(edges[:-1])
-            cuts = np.r_[low, cuts, high]
+            width = (last_us - first_us) / buckets
+            cuts = np.concatenate(
+                [[low], self._bucket_starts(first_us, last_us, width, low, high).clip(low, high), [high]]
+            )
             # Only the last span of a bucket can be wider than it, and then it stands alone.
             last = cuts[cuts > low] - 1
-            cuts = np.unique(np.r_[cuts, last[self.end[last] - self.start[last] > edges[1] - edges[0]]])
+            cuts = np.sort(np.append(cuts, last[self.end[last] - self.start[last] > width]))
+            cuts = cuts[np.append(True, cuts[1:] > cuts[:-1])]
         first, stop = cuts[:-1], cuts[1:]
         marked = (
             np.zeros(len(first)) if self.marked_before is None else self.marked_before[stop] - self.marked_before[first]

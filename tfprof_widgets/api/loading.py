@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -174,6 +175,9 @@ class _Inputs:
 def _read(inputs: _Inputs, options: ReadOptions, executor: Executor | None) -> Recording:
     notes, unopened = list(inputs.warnings), inputs.unopened_hosts()
     with ExitStack() as closer:
+        if gc.isenabled():  # a large graph is many objects and no garbage; scanning them took a third of the time
+            gc.disable()
+            closer.callback(gc.enable)
         parts: list[Part] = []
         spaces: list[Location | Source] = []
         for given in inputs.files:

@@ -98,7 +98,8 @@ class Session:
         limit = self._limit(request)
         if isinstance(opened, Profile):
             self.profile, self.options = opened, self.options.updated(request.options)
-            return Outcome(widget=lambda: Dashboard(opened, max_display_len=limit), value=opened)
+            tab = "tensors" if opened.tensors is not None and not study_of(opened).is_timed else "ops"
+            return Outcome(widget=lambda: Dashboard(opened, tab, max_display_len=limit), value=opened)
         if isinstance(opened, ExecutorDump):
             return Outcome(widget=lambda: ExecutorDumpViewer(opened), value=opened)
         return Outcome(widget=lambda: TensorViewer(opened, max_display_len=limit), value=opened)

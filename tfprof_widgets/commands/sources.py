@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from ..api.loading import load_silently
 from ..api.profile import Profile
 from ..api.tensors import Tensors, load_tensors
 from ..model.errors import ProfileError
+from ..readers.folders import is_folder
 from ..readers.source import location_of
 from ..readers.tensors import holds_tensors
 from .request import Request
@@ -33,18 +35,23 @@ def open_profile(request: Request, sources: list[Any]) -> Profile:
 
 
 def open_anything(request: Request, sources: list[Any]) -> Profile | Tensors | ExecutorDump | Any:
-    """A profile wins where a source holds both, as a SavedModel does. An array is returned as it is."""
+    """A folder with both a profile and a checkpoint gives a profile with tensors. An array is returned as it is."""
     first, location = sources[0], location_of(sources[0])
     if isinstance(first, Profile | Tensors | ExecutorDump) or hasattr(first, "__array__"):
         return first
+    has_tensors = len(sources) == 1 and location is not None and holds_tensors(location)
+    if has_tensors and location and not is_folder(location):
+        return load_tensors(first)
     try:
-        return open_profile(request, sources)
+        profile = open_profile(request, sources)
     except ProfileError:
-        if len(sources) <= 2 and "format" not in request.flags and is_executor_dump(first):
-            return load_executor_dump(*sources)
-        if len(sources) == 1 and location and holds_tensors(location):
+        content = first.getvalue() if isinstance(first, io.BytesIO) else first
+        if len(sources) <= 2 and "format" not in request.flags and is_executor_dump(content):
+            return load_executor_dump(content, *sources[1:])
+        if has_tensors:
             return load_tensors(first)
         raise
+    return profile._with_checkpoint(first) if has_tensors and profile.tensors is None else profile
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from .arrays import Ints
 
 RETRACE_COLUMNS = ("function", "start_us", "duration_us", "tracing_count")
 # `bytes` is negative for a release; `in_use_bytes` is the allocator's total after the change.
-MEMORY_COLUMNS = ("allocator", "start_us", "bytes", "in_use_bytes", "address", "name", "shape")
+MEMORY_COLUMNS = ("allocator", "start_us", "bytes", "in_use_bytes", "address", "requested_bytes", "name", "shape")
 
 
 @dataclass

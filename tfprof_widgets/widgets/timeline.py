@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import traitlets
 
 from ..analysis import timeline
@@ -39,6 +40,11 @@ _KINDS = {
     Role.FUNCTION: "call",
     Role.OTHER: "call",
 }
+
+
+def _described(code: int, label: Label) -> list[object]:
+    texts = (printable(shortened(text or "", 300)) for text in (label.name, label.op_type, label.kernel))
+    return [code, *texts, "wait" if is_input(label) else _KINDS.get(label.role, "wrapper")]
 
 
 class Timeline(LinkedWidget):
@@ -82,6 +88,7 @@ class Timeline(LinkedWidget):
         if self._built_for != (host.name, self.wrappers):
             self._timeline = timeline.Timeline(host.trace(), self.wrappers)
             self._built_for = host.name, self.wrappers
+            self._described: dict[int, list[object]] = {}
         line, text, chosen = self._timeline, self.search.lower(), set(self.selection)
 
         def is_marked(label: Label) -> bool:
@@ -141,17 +148,10 @@ class Timeline(LinkedWidget):
     def _packed(self, items: Floats) -> Binary:
         """With times from the start of the trace, and only the labels in use."""
         items[:, 1:3] -= self._timeline.first_us
-        used, items[:, 4] = np.unique(items[:, 4], return_inverse=True)
-        labels = (self._timeline.trace.labels[int(code)] for code in used)
+        items[:, 4], used = pd.factorize(items[:, 4].astype(np.int64))
+        labels, known = self._timeline.trace.labels, self._described
         described = [
-            [
-                int(code),
-                printable(shortened(label.name, 300)),
-                printable(label.op_type or ""),
-                printable(shortened(label.kernel or "", 200)),
-                "wait" if is_input(label) else _KINDS.get(label.role, "wrapper"),
-            ]
-            for code, label in zip(used, labels, strict=True)
+            known.get(code) or known.setdefault(code, _described(code, labels[code])) for code in used.tolist()
         ]
         return Binary(described, [items.astype("<f8").tobytes()])
 

@@ -42,8 +42,8 @@ def add_profile(graph: Graph, timings: Timings, source: Source) -> None:
                 position = graph.add(node)
                 names[entry.key] = node.name
                 if graph.nodes[position] is node:
-                    slots = saved.src_output_index
-                    inputs = [(key, slots.get(key, 0)) for _, key in sorted(saved.inputs.items())]
+                    keys, slots = saved.inputs, saved.src_output_index
+                    inputs = [(key := keys[at], slots.get(key, 0)) for at in sorted(keys)]
                     unresolved.append((node, inputs, shared.setdefault(saved.trace, saved.trace)))
                 elif not graph.nodes[position].device:
                     graph.nodes[position].device = node.device
@@ -67,12 +67,17 @@ def _node(saved: Any, shared: dict[Any, Any]) -> Node:
         device=saved.canonical_device,
         flops=saved.float_ops,
     )
-    if outputs := saved.output_shapes:
-        shapes: dict[int, Shape] = {slot: tuple(shape.int64_values) for slot, shape in outputs.items()}
-        node.output_shapes = tuple(shapes.get(slot, ()) for slot in range(min(max(shapes) + 1, _MOST_OUTPUTS)))
+    if outputs := tuple(saved.output_shapes):
+        node.output_shapes = shared.get(outputs) or shared.setdefault(outputs, _output_shapes(outputs))
     if "data_format" in saved.attrs:
         node.data_format = decode_name(parse("AttrValue", saved.attrs["data_format"]).s)
     return node
+
+
+def _output_shapes(encoded: tuple[bytes, ...]) -> tuple[Shape, ...]:
+    entries = (parse("RawProfile.OutputShape", each) for each in encoded)
+    shapes = {entry.key: tuple(entry.value.int64_values) for entry in entries}
+    return tuple(shapes.get(slot, ()) for slot in range(min(max(shapes) + 1, _MOST_OUTPUTS)))
 
 
 def _add_execs(timings: Timings, node: Ints, encoded: list[bytes], known_steps: Ints) -> None:

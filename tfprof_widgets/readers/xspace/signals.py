@@ -14,7 +14,7 @@ from .lanes import PS_PER_US, LaneMaker
 from .planes import Line, Plane, Space, values_at
 
 _STAGE_SETTINGS = ("parallelism", "batch_size")
-_MEMORY_NUMBERS = ("bytes_allocated", "bytes_reserved", "allocation_bytes", "addr")
+_MEMORY_NUMBERS = ("bytes_allocated", "bytes_reserved", "allocation_bytes", "addr", "requested_bytes")
 STATS = ("tracing_count", "element_size", "allocator_name", "shape", *_STAGE_SETTINGS, *_MEMORY_NUMBERS)
 
 # A capture adds this plane: an event type per function, with what changed between its traces.
@@ -87,7 +87,7 @@ def _memory(plane: Plane, line: Line, maker: LaneMaker) -> dict[str, Any] | None
     for at, text in enumerate(plane.texts):
         if text.startswith("\ufffd"):
             texts[at] = f"G{text[1:]}" if text[1:3] == "PU" else f"[{text[1:]}" if text.endswith("]") else ""
-    allocated, reserved, size, address = (values_at(line.number(stat), events) for stat in _MEMORY_NUMBERS)
+    allocated, reserved, size, address, requested = (values_at(line.number(stat), events) for stat in _MEMORY_NUMBERS)
     is_release = np.array([each.name == "MemoryDeallocation" for each in plane.types])[line.type_code[events]]
     return {
         "allocator": texts[allocators],
@@ -95,6 +95,7 @@ def _memory(plane: Plane, line: Line, maker: LaneMaker) -> dict[str, Any] | None
         "bytes": np.where(is_release, -size, size),
         "in_use_bytes": allocated + reserved,
         "address": address,
+        "requested_bytes": np.where(is_release, 0, requested),
         "name": texts[values_at(line.text("tf_op"), events)],
         "shape": texts[values_at(line.text("shape"), events)],
     }
