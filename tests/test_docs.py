@@ -29,7 +29,7 @@ FILES = {
     **{path.name: path for path in (TFPROF / "cnn/checkpoint").glob("model.*")},
 }
 RUNNER = """
-import json, sys, keras, numpy as np, tensorflow as tf, tfprof_widgets as tw
+import contextlib, json, sys, keras, numpy as np, tensorflow as tf, tfprof_widgets as tw
 from IPython.core.interactiveshell import InteractiveShell
 from tensorflow.python.client import timeline
 model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
@@ -42,8 +42,8 @@ open("timeline.json", "w").write(timeline.Timeline(run_metadata.step_stats).gene
 shell = InteractiveShell.instance(user_ns=dict(globals()))
 shell.run_line_magic("load_ext", "tfprof_widgets")
 for block in json.loads(sys.argv[1]):
-    with session.graph.as_default() if "FileWriter" in block else tf.init_scope():
-        assert shell.run_cell(block).success, block
+    with session.graph.as_default() if "FileWriter" in block else contextlib.nullcontext():
+        shell.run_cell(block).raise_error()
 """
 
 

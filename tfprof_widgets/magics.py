@@ -115,7 +115,8 @@ class TfprofMagics(Magics):
             return eval(expression, self.shell.user_global_ns, self.shell.user_ns) if expression else None
         finally:
             try:  # whatever goes wrong here must not take the place of the cell's own error
-                request.sources = [capture.stop()]
+                request.sources = [profile := capture.stop()]
+                profile._study.recording.title = request.flags.get("out", "capture")
                 self._run(request, keeps_profile=True)
             except ProfileError as error:
                 print(printable(str(error)), file=sys.stderr)

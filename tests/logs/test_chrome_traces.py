@@ -160,8 +160,10 @@ def test_the_proto_form_with_a_process_for_each_stream():
         {"name": b"Add", "duration_ps": 2_000_000, "args": [{"key": b"long name", "value": b"sum:Add"}]},
         *({"device_id": device, "name": b"sum:Add@@add_kernel", "duration_ps": 9_000_000} for device in (1, 2)),
     ]
-    devices = {at: {"name": name, "resources": {0: {"name": b"0"}}} for at, name in enumerate(names)}
-    profile = tw.load(message_class("Trace")(devices=devices, trace_events=events).SerializeToString())
+    trace = message_class("Trace")(trace_events=events)
+    for at, name in enumerate(names):
+        trace.devices[at].name, trace.devices[at].resources[0].name = name, b"0"
+    profile = tw.load(trace.SerializeToString())
     assert times(profile) == [["sum", "accelerator", 9], ["sum", "host", 2]]
 
 
@@ -176,9 +178,10 @@ def test_a_run_with_a_trace_for_each_host(tmp_path):
 def test_the_keras_capture_equals_its_xspace():
     trace = tw.load(public("chrome-trace/keras_gpu_windows.trace.json.gz"))
     space = load_quietly(public("xplane/keras_gpu_windows.xplane.pb"))
+    not_in_the_trace = ["host", "requested_bytes"]
     for table, key in (("ops", ["device", "name"]), ("kernels", ["kernel", "name"]), ("steps", ["step"])):
         left, right = (
-            getattr(each, table).drop(columns="host", errors="ignore").sort_values(key, ignore_index=True)
+            getattr(each, table).drop(columns=not_in_the_trace, errors="ignore").sort_values(key, ignore_index=True)
             for each in (trace, space)
         )
         assert_frame_equal(left, right, atol=1e-3)

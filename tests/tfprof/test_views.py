@@ -18,9 +18,13 @@ GPU = "/job:localhost/replica:0/task:0/gpu:0"
 
 def run(lines):
     def records(spans):
-        return [{"node_name": name, "all_start_micros": start, "op_end_rel_micros": length} for name, start, length in spans]
+        return [
+            {"node_name": name, "all_start_micros": start, "op_end_rel_micros": length} for name, start, length in spans
+        ]
 
-    return RunMetadata(step_stats={"dev_stats": [{"device": line, "node_stats": records(spans)} for line, spans in lines.items()]})
+    return RunMetadata(
+        step_stats={"dev_stats": [{"device": line, "node_stats": records(spans)} for line, spans in lines.items()]}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +46,9 @@ def test_utilisation_is_that_of_the_devices_last_step():
     def step(*spans):
         return run({GPU: spans, "/gpu:0/stream:all": spans})
 
-    advice = tw.load(step(("once", 1, 5)), step(("a", 1000, 5), ("b", 1005, 5))).advise(["AcceleratorUtilizationChecker"])
+    advice = tw.load(step(("once", 1, 5)), step(("a", 1000, 5), ("b", 1005, 5))).advise(
+        ["AcceleratorUtilizationChecker"]
+    )
     assert [each.message for each in advice] == [f"device: {GPU} utilization: 1.00"]
 
 
@@ -62,7 +68,10 @@ def test_input_shapes_follow_the_slot():
 
 
 def test_a_negative_duration_stays_negative():
-    assert tw.load(run({"/cpu:0": [("a", 9, -4)]})).scope(min_micros=-9, min_cpu_micros=-9)["exec_micros"].tolist() == [0, -4]
+    assert tw.load(run({"/cpu:0": [("a", 9, -4)]})).scope(min_micros=-9, min_cpu_micros=-9)["exec_micros"].tolist() == [
+        0,
+        -4,
+    ]
 
 
 def test_the_graph_timeline_keeps_ops_that_start_together(tmp_path):
@@ -74,7 +83,9 @@ def test_the_graph_timeline_keeps_ops_that_start_together(tmp_path):
 def test_the_timeline_lists_who_holds_gpu_memory(tmp_path):
     step = run({GPU: [("big", 1000, 10)], "/gpu:0/stream:all": [("big", 1005, 1)]})
     records = [{"alloc_micros": 1001, "alloc_bytes": 3_000_000}]
-    step.step_stats.dev_stats[0].node_stats[0].memory.add(allocator_name="GPU_0_bfc", allocator_bytes_in_use=5_000_000, allocation_records=records)
+    step.step_stats.dev_stats[0].node_stats[0].memory.add(
+        allocator_name="GPU_0_bfc", allocator_bytes_in_use=5_000_000, allocation_records=records
+    )
     tw.load(step).query(f"graph -step 0 -output timeline:outfile={tmp_path}/t")
     counters = {each["name"]: each["args"] for each in json.loads((tmp_path / "t_0").read_text())["traceEvents"]}
     assert counters["Allocated Bytes"] == {"Allocator Bytes in Use": 5_000_000}
@@ -96,7 +107,12 @@ def test_scope_and_op_on_an_xspace():
     kernels = [("k", 5, 8, {"tf_op": "net/a:Mul"}), ("k", 105, 8, {"tf_op": "net/a:Mul"})]
     profile = tw.load(space({"/host:CPU": {"steps": steps, "ops": ops}, "/device:GPU:0": {"Stream #1": kernels}}))
     figures = by_name(profile.scope(), "run_count", "cpu_exec_micros", "accelerator_exec_micros", "total_exec_micros")
-    assert figures == {"_TFProfRoot": (0, 0, 0, 34), "net": (0, 0, 0, 34), "net/a": (1, 20, 8, 28), "net/b": (1, 6, 0, 6)}
+    assert figures == {
+        "_TFProfRoot": (0, 0, 0, 34),
+        "net": (0, 0, 0, 34),
+        "net/a": (1, 20, 8, 28),
+        "net/b": (1, 6, 0, 6),
+    }
     assert by_name(profile.op(step=2), "exec_micros") == {"_TFProfRoot": 0, "Mul": 38}
     assert list(profile.scope(account_type_regexes=".*gpu.*")["name"]) == ["_TFProfRoot", "net", "net/a"]
 
@@ -143,7 +159,7 @@ def test_a_node_named_like_the_root_and_a_dangling_input():
 
 
 def test_a_saved_profile_whose_input_has_no_node():
-    saved = message_class("ProfileProto")(nodes={1: {"name": "a", "op": "Add", "inputs": {0: 99}}})
+    saved = message_class("ProfileProto")(nodes={1: message_class("ProfileNode")(name="a", op="Add", inputs={0: 99})})
     assert "a (0:unknown)" in tw.load(saved).text("graph -select input_shapes")
 
 
@@ -177,7 +193,9 @@ def test_csv_json_and_file_outputs(cnn, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == [cnn.text("op")]
 
 
-WORDS = st.sampled_from([*VIEWS, *(f"-{name}" for name in OPTION_NAMES), "3", "micros", "'a b'", "(", ".*", "-", "true"])
+WORDS = st.sampled_from(
+    [*VIEWS, *(f"-{name}" for name in OPTION_NAMES), "3", "micros", "'a b'", "(", ".*", "-", "true"]
+)
 
 
 @given(st.sampled_from(VIEWS), st.lists(WORDS | st.text(max_size=4), max_size=6))

@@ -86,3 +86,9 @@ def test_changing_a_frame_leaves_the_profile_intact():
         frame = getattr(profile, name)
         frame.loc[0, "self_us"] = -1.0
         assert getattr(profile, name)["self_us"].tolist() == [2]
+
+
+def test_validation_marks_are_no_steps_beside_those_of_training():
+    validation = [("test", 20, 5, {"step_num": 0}), ("a:Add", 21, 1)]
+    assert tw.load(host_space(("train", 0, 10, {"step_num": 0}), *validation)).steps["duration_us"].tolist() == [10]
+    assert tw.load(host_space(*validation)).steps["duration_us"].tolist() == [5]

@@ -81,9 +81,8 @@ class Recorder:
         space = message_class("XSpace")()
         with losing_only("the causes of retraces", self.warnings):
             if causes := retrace_causes(calls):
-                plane = space.planes.add(
-                    name=CAUSES_PLANE.encode(), stat_metadata={1: {"id": 1, "name": CAUSE_STAT.encode()}}
-                )
+                plane = space.planes.add(name=CAUSES_PLANE.encode())
+                plane.stat_metadata[1].id, plane.stat_metadata[1].name = 1, CAUSE_STAT.encode()
                 for key, (function, cause) in enumerate(causes.items(), 1):
                     entry = plane.event_metadata[key]
                     entry.id, entry.name = key, function.encode()

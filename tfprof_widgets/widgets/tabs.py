@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..advisor.advice import Findings, advise
+from ..advisor.expensive_operation import ExpensiveOperationChecker
 from ..advisor.registry import CHECKERS
 from ..advisor.tensor_health import TensorHealthChecker
 from ..analysis.study import HasStudy, study_of
@@ -25,6 +26,8 @@ from .timeline import Timeline
 from .tree_table import TreeTable
 from .view_columns import known_metrics
 
+_SLOW = (TensorHealthChecker, ExpensiveOperationChecker)
+
 
 @dataclass
 class Subject:
@@ -34,12 +37,11 @@ class Subject:
 
     @cached_property
     def findings(self) -> Findings:
-        """Those for the heading. A checkpoint takes long to read, so it waits until the advice is opened."""
-        if self.advice is not None:
-            return self.advice
-        has_tensors = study_of(self.profile).recording.tensors is not None
-        return advise(
-            self.profile, [each for each in CHECKERS if each is not TensorHealthChecker] if has_tensors else None
+        """Those for the heading. The slow checks wait until the advice is opened."""
+        return (
+            advise(self.profile, [each for each in CHECKERS if each not in _SLOW])
+            if self.advice is None
+            else self.advice
         )
 
 

@@ -154,9 +154,11 @@ class Nodes:
         counts = np.zeros(len(self.all), np.int64)
         most = 1
         for host in self.recording.hosts:
-            if len(host.steps) < 2:
+            most = max(most, len(host.steps))
+            # Inferred steps include one-time set-up, which must not pass for a cost of every step.
+            if len(host.steps) < 2 or host.steps["inferred"].any():
                 continue
-            trace, most = host.trace(), max(most, len(host.steps))
+            trace = host.trace()
             node = np.array([self.graph.positions.get(label.name, -1) for label in trace.labels], np.int64)
             pairs = [np.zeros(0, np.int64)]
             for lane, is_op in tables.op_spans(trace):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -90,6 +90,7 @@ def op_tree(nodes: Nodes) -> Tree:
     return Tree([ROOT, *row], forest, np.array([row[node.op] for node in nodes.all], np.int64))
 
 
+@lru_cache(maxsize=1 << 14)
 def frame_name(frame: Frame) -> str:
     function = frame.function if len(frame.function) < 20 else f"{frame.function[:17]}..."
     return f"{frame.file.rpartition('/')[2]}:{frame.line}:{function}"

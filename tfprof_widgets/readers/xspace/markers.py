@@ -34,8 +34,13 @@ def marked_steps(planes: list[Plane], maker: LaneMaker) -> pd.DataFrame:
 
 
 def _numbered_events(plane: Plane) -> Marks:
+    names = [each.name for each in plane.types]
+    # Keras 2 marks the batches of validation too.
+    is_step = np.array([name != "test" for name in names]) | ("train" not in names)
     for line in plane.lines if plane.name.startswith("/host:") else ():
-        yield line, *line.number("step_num")
+        events, numbers = line.number("step_num")
+        kept = is_step[line.type_code[events]]
+        yield line, events[kept], numbers[kept]
 
 
 def _step_lines(plane: Plane) -> Marks:
