@@ -37,7 +37,10 @@ def main() -> None:
             false_alarms, found = false_alarms + bool(same), found + is_found
             if same or not is_found:
                 print(f"  identical: {same}; doubled: {changed}")
-        print(f"{family}: {false_alarms} of {PAIRS} identical pairs flag a layer; the doubled one alone in {found}", flush=True)
+        print(
+            f"{family}: {false_alarms} of {PAIRS} identical pairs flag a layer; the doubled one alone in {found}",
+            flush=True,
+        )
         is_met &= false_alarms <= 1 and found == PAIRS
     sys.exit(not is_met)
 

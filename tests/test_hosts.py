@@ -14,7 +14,11 @@ from tfprof_widgets.api import hosts
 
 def host(number, compute_us):
     marks = [("step", 100 * step, 90, {"step_num": step}) for step in range(5)]
-    ops = [each for at in range(0, 500, 100) for each in (("m/a/x:MatMul", at, compute_us), ("sum:CollectiveReduceV2", at + compute_us, 90 - compute_us))]
+    ops = [
+        each
+        for at in range(0, 500, 100)
+        for each in (("m/a/x:MatMul", at, compute_us), ("sum:CollectiveReduceV2", at + compute_us, 90 - compute_us))
+    ]
     return host_space(*marks, ops=ops, host=f"worker{number}")
 
 
@@ -59,7 +63,8 @@ def test_workers_send_only_tables_and_events_come_one_host_at_a_time(logdir, mon
     monkeypatch.setattr(hosts, "_read", lambda file: reads.append(file.name) or read(file))
     assert len(profile.ops) == 24
     assert set(profile.events_of("worker2")["host"]) == {"worker2"}
-    assert reads == ["worker2.xplane.pb"]
+    profile.dashboard()
+    assert reads == ["worker2.xplane.pb", "worker7.xplane.pb"]
     assert_same(profile, tw.load(logdir))
 
 
@@ -108,7 +113,10 @@ def test_dask_with_a_worker_killed_midway(logdir, capsys):
 
             return executor.submit(work)
 
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
         executor = client.get_executor()
         assert_same(tw.load(logdir, executor=executor), tw.load(logdir))
         dying = type("Dying", (DiesOnce, type(executor).__base__), {})()

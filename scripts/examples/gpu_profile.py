@@ -43,19 +43,28 @@ def network(images: Any) -> Any:
 
 
 def onto_gpu(step: Any, flops: dict[str, int], start_us: int) -> Any:
-    records = sorted((each for line in step.step_stats.dev_stats for each in line.node_stats), key=lambda each: each.all_start_micros)
+    records = sorted(
+        (each for line in step.step_stats.dev_stats for each in line.node_stats), key=lambda each: each.all_start_micros
+    )
     moved = v1.RunMetadata()
     host, stream = (moved.step_stats.dev_stats.add(device=name) for name in (GPU, STREAM))
     free_us = start_us
     for number, record in enumerate(records):
         launch = host.node_stats.add()
         launch.CopyFrom(record)
-        launch.all_start_micros, launch.op_end_rel_micros, launch.thread_id = start_us + number * LAUNCH_US, LAUNCH_US - 2, 0
+        launch.all_start_micros, launch.op_end_rel_micros, launch.thread_id = (
+            start_us + number * LAUNCH_US,
+            LAUNCH_US - 2,
+            0,
+        )
         for memory in launch.memory:
             memory.allocator_name = "GPU_0_bfc"
             del memory.allocation_records[:]
         if record.node_name in flops:
-            begin_us, length_us = max(free_us, launch.all_start_micros + LAUNCH_US), 2 + flops[record.node_name] // FLOPS_PER_US
+            begin_us, length_us = (
+                max(free_us, launch.all_start_micros + LAUNCH_US),
+                2 + flops[record.node_name] // FLOPS_PER_US,
+            )
             stream.node_stats.add(node_name=record.node_name, all_start_micros=begin_us, op_end_rel_micros=length_us)
             free_us = begin_us + length_us
     return moved
@@ -72,13 +81,21 @@ def main() -> None:
     with v1.Session(config=config) as session:
         session.run(v1.global_variables_initializer())
         profiler = v1.profiler.Profiler(session.graph)
-        flops = {each.name: each.float_ops for each in tfprof_logger.merge_default_with_oplog(session.graph).log_entries if each.float_ops}
+        flops = {
+            each.name: each.float_ops
+            for each in tfprof_logger.merge_default_with_oplog(session.graph).log_entries
+            if each.float_ops
+        }
         for number in range(STEPS):
             step = v1.RunMetadata()
-            session.run(train, {images: np.ones(images.shape)}, v1.RunOptions(trace_level=v1.RunOptions.FULL_TRACE), step)
+            session.run(
+                train, {images: np.ones(images.shape)}, v1.RunOptions(trace_level=v1.RunOptions.FULL_TRACE), step
+            )
             profiler.add_step(number, onto_gpu(step, flops, 1 + 4000 * number))
         saved = tfprof_log_pb2.ProfileProto.FromString(profiler.serialize_to_string())
-    saved.id_to_string.update({key: portable_path(text) for key, text in saved.id_to_string.items() if text.startswith("/")})
+    saved.id_to_string.update(
+        {key: portable_path(text) for key, text in saved.id_to_string.items() if text.startswith("/")}
+    )
     (ROOT / "notebooks/data/gpu_profile.pb.gz").write_bytes(gzip.compress(saved.SerializeToString(), mtime=0))
 
 

@@ -36,17 +36,28 @@ def test_a_healthy_run_draws_no_warning(name):
 
 
 def loop(wait_us, ops, period_us=10_000, steps=10, **lines):
-    calls = [each for at in range(0, steps * period_us, period_us) for each in ((WAIT, at, wait_us), ("f", at + wait_us, period_us - wait_us, RAN))]
-    work = [(name, at + wait_us + start, length) for at in range(0, steps * period_us, period_us) for name, start, length in ops]
+    calls = [
+        each
+        for at in range(0, steps * period_us, period_us)
+        for each in ((WAIT, at, wait_us), ("f", at + wait_us, period_us - wait_us, RAN))
+    ]
+    work = [
+        (name, at + wait_us + start, length)
+        for at in range(0, steps * period_us, period_us)
+        for name, start, length in ops
+    ]
     return tw.load(host_space(*calls, ops=work, **lines))
 
 
 def test_the_slow_stage_is_found_behind_a_prefetch():
-    stages = [("Iterator::Root::Prefetch", 0, 60_000)], [
-        ("Iterator::Root::Prefetch::Batch", 0, 95_000),
-        ("Iterator::Root::Prefetch::Batch::Interleave[3]::TFRecord", 2, 88_000),
-        ("Iterator::Root::Prefetch::Batch::Interleave", 1, 90_000),
-    ]
+    stages = (
+        [("Iterator::Root::Prefetch", 0, 60_000)],
+        [
+            ("Iterator::Root::Prefetch::Batch", 0, 95_000),
+            ("Iterator::Root::Prefetch::Batch::Interleave[3]::TFRecord", 2, 88_000),
+            ("Iterator::Root::Prefetch::Batch::Interleave", 1, 90_000),
+        ],
+    )
     finding = loop(6000, [("a:MatMul", 0, 3900)], tf_data_a=stages[0], tf_data_b=stages[1]).advise()[0]
     assert "60% of the time" in finding.message
     assert "stage is TFRecord" in finding.message

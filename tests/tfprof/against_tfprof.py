@@ -14,20 +14,45 @@ OPS = ("MatMul", "Add", "Conv2D", "VariableV2", "Relu", "Identity")
 WORDS = ("a", "b", "a_1", "a-b", "B", "net", "gradients", "a_grad")
 HOSTS = ("/job:localhost/replica:0/task:0/device:CPU:0", "/job:localhost/replica:0/task:0/device:GPU:0")
 LINES = (*HOSTS, "/device:GPU:0/stream:all", "/device:GPU:0/stream:3", "/device:TPU:0")
-METRICS = ("bytes", "peak_bytes", "residual_bytes", "output_bytes", "micros", "accelerator_micros", "cpu_micros", "params", "float_ops", "occurrence")
+METRICS = (
+    "bytes",
+    "peak_bytes",
+    "residual_bytes",
+    "output_bytes",
+    "micros",
+    "accelerator_micros",
+    "cpu_micros",
+    "params",
+    "float_ops",
+    "occurrence",
+)
 NAME_PATTERNS = ("a.*", ".*b", ".*/.*", "net", "[A-Z].*", ".*a_1.*", ".*:f", ".*py:[12]:.*", "Add|Relu")
 # No node matches two of one list: tfprof would count it twice.
-TYPE_PATTERNS = ([".*"], [".*"], ["MatMul", "Add"], [".*gpu.*"], ["custom"], ["_kTF.*", "Relu"], ["_trainable_variables"])
+TYPE_PATTERNS = (
+    [".*"],
+    [".*"],
+    ["MatMul", "Add"],
+    [".*gpu.*"],
+    ["custom"],
+    ["_kTF.*", "Relu"],
+    ["_trainable_variables"],
+)
 
 
 def make_graph(rng):
     names = list(dict.fromkeys("/".join(rng.choices(WORDS, k=rng.randint(1, 4))) for _ in range(rng.randint(3, 30))))
     names += [f"gradients/{name}_grad/x" for name in names[:3] if f"gradients/{name}_grad/x" not in names]
-    graph, log = graph_pb2.GraphDef(), tfprof_log_pb2.OpLogProto(id_to_string={0: "", 1: "/x/m.py", 2: "n.py", 3: "f", 4: "g" * 22})
+    graph, log = (
+        graph_pb2.GraphDef(),
+        tfprof_log_pb2.OpLogProto(id_to_string={0: "", 1: "/x/m.py", 2: "n.py", 3: "f", 4: "g" * 22}),
+    )
     for at, name in enumerate(["anchor", *names]):
         inputs = [rng.choice(("", "^")) + rng.choice(names) for _ in range(rng.choice((0, 1, 1, 2)))]
         node = graph.node.add(name=name, op=rng.choice(OPS), input=inputs)
-        for shape in (node.attr["shape"].shape if rng.random() < 0.4 else None, node.attr["_output_shapes"].list.shape.add()):
+        for shape in (
+            node.attr["shape"].shape if rng.random() < 0.4 else None,
+            node.attr["_output_shapes"].list.shape.add(),
+        ):
             if shape is not None:
                 shape.SetInParent()
                 for size in rng.choices((1, 2, 30, 700, -1), k=rng.randint(0, 3)):
@@ -35,7 +60,9 @@ def make_graph(rng):
         types = rng.sample(("custom", "_trainable_variables"), rng.randint(0, 1))
         entry = log.log_entries.add(name=name, types=types, float_ops=rng.choice((0, 5, 12_345)))
         for _ in range(rng.randint(at == 0, 3)):
-            entry.code_def.traces.add(file_id=rng.randint(1, 2), function_id=rng.randint(3, 4), lineno=rng.randint(1, 3))
+            entry.code_def.traces.add(
+                file_id=rng.randint(1, 2), function_id=rng.randint(3, 4), lineno=rng.randint(1, 3)
+            )
     return graph, log, names
 
 
@@ -44,9 +71,20 @@ def make_step(rng, names):
     for line in rng.sample(LINES, len(LINES)):
         stats = step.step_stats.dev_stats.add(device=line)
         for name in rng.choices([*names, "made/later"], k=rng.randint(1, len(names))):
-            record = stats.node_stats.add(node_name=name + rng.choice(("", ":Op")), all_start_micros=rng.randint(0, 50), op_end_rel_micros=rng.choice((0, 3, 40, 2500)))
-            record.memory.add(allocator_name="cpu", total_bytes=rng.choice((0, 8, 5000)), peak_bytes=rng.randint(0, 9), live_bytes=rng.randint(0, 9))
-            record.memory_stats.temp_memory_size, record.memory_stats.persistent_memory_size = rng.choices((0, 0, 7), k=2)
+            record = stats.node_stats.add(
+                node_name=name + rng.choice(("", ":Op")),
+                all_start_micros=rng.randint(0, 50),
+                op_end_rel_micros=rng.choice((0, 3, 40, 2500)),
+            )
+            record.memory.add(
+                allocator_name="cpu",
+                total_bytes=rng.choice((0, 8, 5000)),
+                peak_bytes=rng.randint(0, 9),
+                live_bytes=rng.randint(0, 9),
+            )
+            record.memory_stats.temp_memory_size, record.memory_stats.persistent_memory_size = rng.choices(
+                (0, 0, 7), k=2
+            )
             record.output.add().tensor_description.allocation_description.requested_bytes = rng.randint(0, 30)
     return step
 
@@ -70,7 +108,11 @@ def rows_of(result):
     rows, waiting = [], [(result, 0)]
     while waiting:
         node, depth = waiting.pop()
-        figures = {field.name: getattr(node, field.name) for field in node.DESCRIPTOR.fields if field.cpp_type == field.CPPTYPE_INT64}
+        figures = {
+            field.name: getattr(node, field.name)
+            for field in node.DESCRIPTOR.fields
+            if field.cpp_type == field.CPPTYPE_INT64
+        }
         rows.append({"name": node.name, "depth": depth, **figures})
         waiting += [(child, depth + 1) for child in reversed(node.children)]
     return rows
@@ -82,7 +124,11 @@ def main(folder, graphs, queries):
         graph, log, names = make_graph(rng)
         steps = [make_step(rng, names) for _ in range(rng.randint(1, 3))]
         case.mkdir()
-        for name, message in {"graph": graph, "log": log, **{f"step{at}": each for at, each in enumerate(steps)}}.items():
+        for name, message in {
+            "graph": graph,
+            "log": log,
+            **{f"step{at}": each for at, each in enumerate(steps)},
+        }.items():
             (case / name).write_bytes(message.SerializeToString())
         answers = []
         for _ in range(queries):
@@ -91,11 +137,17 @@ def main(folder, graphs, queries):
             for at, step in enumerate(steps):
                 tfprof.AddStep(at, b"", step.SerializeToString(), b"")
             proto = tfprof_options_pb2.OptionsProto(**options, output=f"file:outfile={case}/text")
-            kind = tfprof_output_pb2.GraphNodeProto if view in ("scope", "graph") else tfprof_output_pb2.MultiGraphNodeProto
+            kind = (
+                tfprof_output_pb2.GraphNodeProto
+                if view in ("scope", "graph")
+                else tfprof_output_pb2.MultiGraphNodeProto
+            )
             result = kind.FromString(tfprof.Profile(view.encode(), proto.SerializeToString()))
             tfprof.DeleteProfiler()
             text = (case / "text").read_text()
-            answers.append({"view": view, "options": options, "rows": rows_of(result), "text": text[text.index("node name |") :]})
+            answers.append(
+                {"view": view, "options": options, "rows": rows_of(result), "text": text[text.index("node name |") :]}
+            )
         (case / "answers.json").write_text(json.dumps(answers))
 
 

@@ -44,7 +44,10 @@ class InputPipelineChecker(BuiltInChecker):
 def _idles_between_steps(study: Study, pace: Pace) -> bool:
     least = max(LEAST_GAP_US, LEAST_GAP_SHARE * np.median(pace.period))
     # A device may still be working when the call has returned.
-    return bool(np.median(pace.gap) >= least and np.median(pace.gap - work_spans(study.trace).cover(pace.start - pace.gap, pace.start)) >= least)
+    return bool(
+        np.median(pace.gap) >= least
+        and np.median(pace.gap - work_spans(study.trace).cover(pace.start - pace.gap, pace.start)) >= least
+    )
 
 
 def _waiting(study: Study, pace: Pace) -> Finding:

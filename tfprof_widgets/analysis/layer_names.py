@@ -15,7 +15,9 @@ _NUMBER = re.compile(r"_\d+$")
 _CONTROL_FLOW = re.compile(r"(while|cond|switch_case)(_\d+)?(_grad)?(_\d+)?")
 _BRANCH = re.compile(r"(^|/)(body|cond|then|else|branch\d*)/_\d+(?=/)")
 _ADDED_COPY = re.compile(r"/_\d+$")
-_SLOT = re.compile(r"(Adam|Momentum|RMSProp|Adagrad|Adadelta|Ftrl)(_\d+)?")  # TensorFlow 1 keeps these beside the weights
+_SLOT = re.compile(
+    r"(Adam|Momentum|RMSProp|Adagrad|Adadelta|Ftrl)(_\d+)?"
+)  # TensorFlow 1 keeps these beside the weights
 _NO_SCOPE = re.compile(
     r"(Stateful)?PartitionedCall(_\d+)?|gradient_tape|gradients(_\d+)?|replica_\d+|tower_?\d+|training(_\d+)?"
     r"|ConstantFolding|ArithmeticOptimizer|jit\(.*\)|pjit\(.*\)"

@@ -28,7 +28,9 @@ class StepView(TidyTable):
         super().__init__(self._study.breakdown, **traits)
 
     def _default_keys(self, view: Arrangement) -> list[str]:
-        return sorted((key for key in super()._default_keys(view) if key != "start_us"), key=lambda key: key == "warmup")
+        return sorted(
+            (key for key in super()._default_keys(view) if key != "start_us"), key=lambda key: key == "warmup"
+        )
 
     @cached_property
     def _chart(self) -> Json | None:

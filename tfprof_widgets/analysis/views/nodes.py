@@ -149,24 +149,22 @@ class Nodes:
         for name, values in columns.items():
             figures[:, COLUMN[name]] += values
 
-    def _steps_with(self) -> Ints:
+    def _steps_with(self) -> Ints | int:
         """How many steps each node ran in. One that ran only between steps is spread over all of them."""
-        counts = np.zeros(len(self.all), np.int64)
-        most = 1
-        for host in self.recording.hosts:
-            most = max(most, len(host.steps))
-            # Inferred steps include one-time set-up, which must not pass for a cost of every step.
-            if len(host.steps) < 2 or host.steps["inferred"].any():
-                continue
-            trace = host.trace()
-            node = np.array([self.graph.positions.get(label.name, -1) for label in trace.labels], np.int64)
-            pairs = [np.zeros(0, np.int64)]
-            for lane, is_op in tables.op_spans(trace):
-                row = trace.step_rows(lane, is_op)
-                pairs.append(pd.unique((node[lane.label[is_op]] * len(trace.steps) + row)[row >= 0]))
-            own = np.bincount(pd.unique(np.concatenate(pairs)) // len(trace.steps), minlength=len(counts))
-            counts = np.maximum(counts, own)
-        return np.where(counts > 0, counts, most)
+        hosts = self.recording.hosts
+        steps = max(1, *(len(host.steps) for host in hosts))
+        # Inferred steps include one-time set-up, which must not pass for a cost of every step.
+        # Several hosts would all have to be read again.
+        if steps == 1 or len(hosts) > 1 or hosts[0].steps["inferred"].any():
+            return steps
+        trace = hosts[0].trace()
+        node = np.array([self.graph.positions.get(label.name, -1) for label in trace.labels], np.int64)
+        pairs = [np.zeros(0, np.int64)]
+        for lane, is_op in tables.op_spans(trace):
+            row = trace.step_rows(lane, is_op)
+            pairs.append(pd.unique((node[lane.label[is_op]] * steps + row)[row >= 0]))
+        counts = np.bincount(pd.unique(np.concatenate(pairs)) // steps, minlength=len(self.all))
+        return np.where(counts > 0, counts, steps)
 
 
 def _largest(ops: pd.DataFrame, column: str, node: Ints, count: int) -> Ints:
