@@ -78,6 +78,7 @@ def read_hosts(files: Sequence[Location | Source], executor: Executor | None) ->
     sizes = [file.size() if isinstance(file, Location) else file.size for file in files]
     fetcher, hosts, errors = _Fetcher(), [], []
     warnings: list[str] = []
+    texts: dict[str, str] = {}
     keeps_all = len(files) == 1 or sum(sizes) <= KEPT_UP_TO_BYTES
     with _workers(executor, files, sum(sizes)) as pool, progress_bar("Reading hosts", sum(sizes)) as progress:
         futures = [pool.submit(reduce_file, file) if pool and isinstance(file, Location) else None for file in files]
@@ -90,6 +91,7 @@ def read_hosts(files: Sequence[Location | Source], executor: Executor | None) ->
                 if isinstance(result, ProfileError):
                     errors.append(result)
                 else:
+                    _share_texts(result, texts)
                     hosts.append(_host(result, file, fetcher))
                     warnings += result.warnings
                 if len(files) > 1:
@@ -108,6 +110,14 @@ def _result(future: Any, file: Location | Source, warnings: list[str]) -> Reduce
     except Exception as error:  # each executor has errors of its own
         warnings.append(f"{file.name}: its worker failed ({type(error).__name__}: {error}), so it was read here.")
         return None
+
+
+def _share_texts(result: Reduced, texts: dict[str, str]) -> None:
+    """Hosts run the same ops, so one copy of each name serves them all."""
+    for frame in (result.ops, result.kernels):
+        for column in frame.columns.intersection(["name", "op_type", "kernel"]):
+            shared = [texts.setdefault(text, text) if isinstance(text, str) else text for text in frame[column]]
+            frame[column] = pd.Series(shared, frame.index, frame[column].dtype)
 
 
 def _host(result: Reduced, file: Location | Source, fetcher: _Fetcher) -> Host:
