@@ -102,3 +102,8 @@ def test_terminal_ipython_gets_plain_text(tmp_path):
     out = run_python(code, ROOT / "notebooks/data/cnn", env={"IPYTHONDIR": str(tmp_path)})
     assert "Self time" in out
     assert "<table" not in out
+
+
+def test_a_checkpoints_warning_is_shown_once(shell):
+    shown = shell.run(f"%tfprof {ROOT}/notebooks/data/diverged")
+    assert (shown.text + shown.stderr).count("has 2 checkpoints") == 1

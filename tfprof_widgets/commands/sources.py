@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -11,8 +12,8 @@ from typing import Any
 from ..api.executor_dump import ExecutorDump, is_executor_dump, load_executor_dump
 from ..api.loading import load_silently
 from ..api.profile import Profile
-from ..api.tensors import Tensors, load_tensors
-from ..model.errors import ProfileError
+from ..api.tensors import Tensors, open_store
+from ..model.errors import ProfileError, ProfileWarning
 from ..readers.folders import is_folder
 from ..readers.source import location_of
 from ..readers.tensors import holds_tensors
@@ -41,15 +42,17 @@ def open_anything(request: Request, sources: list[Any]) -> Profile | Tensors | E
         return first
     has_tensors = len(sources) == 1 and location is not None and holds_tensors(location)
     if has_tensors and location and not is_folder(location):
-        return load_tensors(first)
+        return Tensors(open_store(first))
     try:
         profile = open_profile(request, sources)
     except ProfileError:
         content = first.getvalue() if isinstance(first, io.BytesIO) else first
         if len(sources) <= 2 and "format" not in request.flags and is_executor_dump(content):
-            return load_executor_dump(content, *sources[1:])
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ProfileWarning)  # the viewer shows them
+                return load_executor_dump(content, *sources[1:])
         if has_tensors:
-            return load_tensors(first)
+            return Tensors(open_store(first))
         raise
     return profile._with_checkpoint(first) if has_tensors and profile.tensors is None else profile
 
