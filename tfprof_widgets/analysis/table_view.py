@@ -163,6 +163,11 @@ class Arrangement:
     measure: str | None
     whole: float  # the measure's sum before any filter
 
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> Arrangement:
+        """Every row, in the frame's order, without shares."""
+        return cls(Table(frame), np.arange(len(frame)), None, 0)
+
     @cached_property
     def shares(self) -> dict[str, Floats]:
         if self.measure is None:

@@ -91,7 +91,8 @@ def read_hosts(files: Sequence[Location | Source], executor: Executor | None) ->
                 if isinstance(result, ProfileError):
                     errors.append(result)
                 else:
-                    _share_texts(result, texts)
+                    if len(files) > 1:
+                        _share_texts(result, texts)
                     hosts.append(_host(result, file, fetcher))
                     warnings += result.warnings
                 if len(files) > 1:

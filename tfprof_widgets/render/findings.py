@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import numpy as np
 import pandas as pd
 
 from ..advisor.advice import Findings
 from ..advisor.checker import Finding
-from ..analysis.table_view import Arrangement, Table
+from ..analysis.table_view import Arrangement
 from ..model.units import counted, format_time
 from . import static
 
@@ -29,7 +28,7 @@ def saving_text(finding: Finding) -> str:
 def evidence_of(finding: Finding) -> Arrangement | None:
     if finding.evidence is None or finding.evidence.empty:
         return None
-    return Arrangement(Table(finding.evidence), np.arange(len(finding.evidence)), None, 0)
+    return Arrangement.of(finding.evidence)
 
 
 def static_findings(findings: Findings) -> static.Static:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..analysis.comparison import Comparison
-from ..analysis.table_view import Arrangement, Table
+from ..analysis.table_view import Arrangement
 from ..analysis.views.trees import scope_tree
 from ..model.arrays import sum_by
 from ..model.errors import ProfileError
@@ -77,10 +77,7 @@ class DiffFlameGraph(KernelWidget):
         }
 
     def _static(self) -> static.Static:
-        table = Table(self._comparison.ops)
-        return static.table(
-            Arrangement(table, np.arange(len(table)), None, 0), ["name", f"delta_{self._comparison.unit}"]
-        )
+        return static.table(Arrangement.of(self._comparison.ops), ["name", f"delta_{self._comparison.unit}"])
 
 
 def diff_heading(comparison: Comparison) -> Heading:

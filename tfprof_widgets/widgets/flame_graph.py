@@ -9,7 +9,7 @@ import pandas as pd
 import traitlets
 
 from ..analysis.study import HasStudy, study_of
-from ..analysis.table_view import Arrangement, Table
+from ..analysis.table_view import Arrangement
 from ..analysis.views.forest import Forest
 from ..analysis.views.nodes import COLUMN
 from ..analysis.views.options import DEFAULTS, METRICS
@@ -112,5 +112,5 @@ class FlameGraph(LinkedWidget):
     def _static(self) -> static.Static:
         rows = self._rows[self._view.forest.depth[self._rows] < 3]
         names = ["  " * self._view.forest.depth[row] + self._view.names[row] for row in rows]
-        table = Table(pd.DataFrame({"name": names, self._figure: self._view.total[rows, COLUMN[self._figure]]}))
-        return static.table(Arrangement(table, np.arange(len(table)), None, 0), list(table.columns))
+        frame = pd.DataFrame({"name": names, self._figure: self._view.total[rows, COLUMN[self._figure]]})
+        return static.table(Arrangement.of(frame), ["name", self._figure])

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import traitlets
 
 from ..analysis.memory import HOW_TO_RECORD
 from ..analysis.study import HasStudy, study_of
-from ..analysis.table_view import Arrangement, Table
+from ..analysis.table_view import Arrangement
 from ..model.errors import unknown_name
 from ..model.units import format_bytes, format_time
 from ..render import static
@@ -68,11 +67,8 @@ class MemoryView(LinkedWidget):
             "end": format_time(time[-1]),
             "isPeak": row == use.peak,
             "caption": f"{moment}, {format_time(time[row])} in, {format_bytes(int(use.in_use[row]))} are held by:",
-            "holders": plain_table(self._arranged()),
+            "holders": plain_table(Arrangement.of(self._holders)),
         }
-
-    def _arranged(self) -> Arrangement:
-        return Arrangement(Table(self._holders), np.arange(len(self._holders)), None, 0)
 
     def _on_look(self, point: int | None) -> None:
         use = self._uses[self._name]
@@ -89,4 +85,6 @@ class MemoryView(LinkedWidget):
     def _static(self) -> static.Static:
         if not self._uses:
             return static.paragraph(HOW_TO_RECORD)
-        return static.paragraph(self._shown["caption"]) + static.table(self._arranged(), list(self._holders.columns))
+        return static.paragraph(self._shown["caption"]) + static.table(
+            Arrangement.of(self._holders), list(self._holders.columns)
+        )

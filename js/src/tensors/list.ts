@@ -1,5 +1,5 @@
 // The upper half of the viewer: what was found in the checkpoint, and its tensors.
-import { searchBox, toggle, toolbar } from "../controls";
+import { searchBox, spacer, toggle, toolbar } from "../controls";
 import { h, put } from "../dom";
 import { Grid } from "../grid";
 import type { GridState } from "../grid-cells";
@@ -81,6 +81,6 @@ export function tensorList(source: Viewer): HTMLElement {
     flagged.show(state.onlyFlagged);
     put(status, state.list?.status);
   });
-  const controls = toolbar(filter.element, flagged.element, status, h("span", { class: "tfp-spacer" }), summary);
+  const controls = toolbar(filter.element, flagged.element, status, spacer(), summary);
   return h("div", {}, heading, controls, put(area, grid.element));
 }

@@ -1,5 +1,5 @@
 // The lower half of the viewer: the selected tensor, in one of four views.
-import { button, commitOnEnter, facts, field, toggle, toolbar } from "../controls";
+import { button, commitOnEnter, facts, field, spacer, toggle, toolbar } from "../controls";
 import { histogram } from "../details";
 import { h, put } from "../dom";
 import { tabStrip } from "../tabs";
@@ -120,7 +120,7 @@ export function tensorPane(source: Viewer): HTMLElement {
     slice.element.hidden = Boolean(pane.problem) || !pane.rank;
   });
 
-  const controls = toolbar(slice.element, next, readout, h("span", { class: "tfp-spacer" }), npy, csv);
+  const controls = toolbar(slice.element, next, readout, spacer(), npy, csv);
   return h(
     "div",
     { class: "tfp-tensor-pane", onkeydown: commitOnEnter },
